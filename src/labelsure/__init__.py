@@ -1,0 +1,1 @@
+"""labelsure finds the wrong labels in a classification dataset."""

@@ -1,0 +1,59 @@
+"""Tells workers about jobs, through Celery."""
+
+import logging
+import sqlite3
+from contextlib import closing
+
+from celery import Celery
+from kombu.exceptions import OperationalError
+from kombu.transport.sqlalchemy import Transport
+
+from labelsure.settings import Settings
+from labelsure.store.tables import JobRow
+
+TASK = "labelsure.run_job"
+# Imports have a queue of their own, so that an hour of training never holds one up.
+SHORT_QUEUE = "short"
+TRAIN_QUEUE = "train"
+QUEUES = (SHORT_QUEUE, TRAIN_QUEUE)
+
+log = logging.getLogger(__name__)
+
+
+class Dispatcher:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self.celery = Celery("labelsure", set_as_current=False)
+        self.celery.conf.update(
+            # Unlike broker_url, these two are not overridden by a stray CELERY_BROKER_URL.
+            broker_read_url=settings.broker,
+            broker_write_url=settings.broker,
+            broker_connection_max_retries=None,
+            task_ignore_result=True,
+            task_acks_late=True,
+            worker_prefetch_multiplier=1,
+            worker_enable_remote_control=False,
+        )
+        if not settings.broker_url:
+            # As a transport option this would be passed on to create_engine, which refuses it.
+            Transport.polling_interval = 0.05
+            self.celery.conf.broker_transport_options = {"connect_args": {"timeout": 30}}
+
+    def prepare(self) -> None:
+        """Create the queues once, because two processes that both try would collide."""
+        with self.celery.connection_for_write() as connection:
+            for name in QUEUES:
+                self.celery.amqp.queues[name](connection.default_channel).declare()
+
+    def send(self, job: JobRow) -> None:
+        try:
+            self.celery.send_task(TASK, args=[job.id], queue=job.queue)
+        except OperationalError:
+            log.exception("Job %s was not sent; the sweeper will send it", job.id)
+
+    def prune(self) -> None:
+        """Delete consumed messages, which kombu's SQLite transport would keep for ever."""
+        if not self._settings.broker_url:
+            path = self._settings.data_dir / "broker.db"
+            with closing(sqlite3.connect(path, timeout=30)) as broker, broker:
+                broker.execute("DELETE FROM kombu_message WHERE NOT visible")

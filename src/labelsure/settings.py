@@ -1,0 +1,61 @@
+"""The operator's settings, read from LABELSURE_* environment variables."""
+
+from pathlib import Path
+
+from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, field_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+GIB = 2**30
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="LABELSURE_", env_ignore_empty=True, validate_default=True
+    )
+
+    api_key: SecretStr | None = None
+    data_dir: Path = Path("labelsure-data")
+    cache_dir: Path = Field(default_factory=lambda: Path("~/.cache/labelsure"))
+    database_url: str | None = None
+    broker_url: str | None = None
+    storage_url: str | None = None
+
+    image_encoder: str = "facebook/dinov2-small"
+    text_encoder: str = "sentence-transformers/paraphrase-multilingual-mpnet-base-v2"
+
+    lease_seconds: PositiveFloat = 30
+    max_attempts: PositiveInt = 3
+
+    max_upload_bytes: PositiveInt = 20 * GIB
+    max_unpacked_bytes: PositiveInt = 50 * GIB
+    max_request_bytes: PositiveInt = GIB // 4
+    max_instances: PositiveInt = 1000
+    max_pixels: PositiveInt = 120_000_000
+    max_classes: PositiveInt = 2000
+    max_training_bytes: PositiveInt = 16 * GIB
+
+    @field_validator("data_dir", "cache_dir")
+    @classmethod
+    def _absolute(cls, folder: Path) -> Path:
+        return folder.expanduser().resolve()
+
+    @field_validator("storage_url")
+    @classmethod
+    def _local(cls, url: str | None) -> str | None:
+        if url and "://" in url.removeprefix("file://"):
+            raise ValueError("must be a folder or a file:// URL")
+        return url
+
+    @property
+    def database(self) -> str:
+        return self.database_url or f"sqlite:///{self.data_dir / 'labelsure.db'}"
+
+    @property
+    def broker(self) -> str:
+        return self.broker_url or f"sqla+sqlite:///{self.data_dir / 'broker.db'}"
+
+    @property
+    def storage(self) -> Path:
+        if self.storage_url:
+            return Path(self.storage_url.removeprefix("file://")).resolve()
+        return self.data_dir / "blobs"

@@ -1,0 +1,55 @@
+"""Connections and transactions."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from sqlalchemy import Connection, create_engine, event
+from sqlalchemy.orm import Session
+
+from labelsure.errors import NotFound
+from labelsure.store.tables import Row
+
+AnyRow = TypeVar("AnyRow", bound=Row)
+
+
+class Database:
+    def __init__(self, url: str) -> None:
+        self.engine = create_engine(url, pool_pre_ping=True)
+        if self.engine.dialect.name == "sqlite":
+            event.listen(self.engine, "connect", _configure_sqlite)
+            event.listen(self.engine, "begin", _begin_sqlite)
+        self._writer = self.engine.execution_options(writes=True)
+
+    def reading(self) -> Session:
+        return Session(self.engine, expire_on_commit=False)
+
+    @contextmanager
+    def writing(self) -> Iterator[Session]:
+        """A transaction that commits when the block ends."""
+        with Session(self._writer, expire_on_commit=False) as session, session.begin():
+            yield session
+
+    def get(self, table: type[AnyRow], row_id: str) -> AnyRow:
+        with self.reading() as session:
+            return require(session, table, row_id)
+
+
+def require(session: Session, table: type[AnyRow], row_id: str) -> AnyRow:
+    row = session.get(table, row_id)
+    if row is None:
+        raise NotFound(f"There is no {table.__tablename__[:-1]} with the id {row_id!r}.")
+    return row
+
+
+def _configure_sqlite(connection: Any, _record: object) -> None:
+    connection.isolation_level = None
+    for pragma in ("busy_timeout=30000", "journal_mode=WAL", "foreign_keys=ON", "secure_delete=ON"):
+        connection.execute(f"PRAGMA {pragma}")
+
+
+def _begin_sqlite(connection: Connection) -> None:
+    # A transaction that reads and then writes fails at once if another process wrote in between,
+    # so writers take the lock first.
+    writes = connection.get_execution_options().get("writes")
+    connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")

@@ -1,0 +1,122 @@
+"""A job's life. The row is the truth: a broker message is only a hint to look at it."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from sqlalchemy import exists, select
+from sqlalchemy.orm import Session
+
+from labelsure.store import Store
+from labelsure.store.database import require
+from labelsure.store.tables import DatasetRow, JobRow
+
+ACTIVE = ("queued", "running")
+RESEND_SECONDS = 60
+
+
+class LeaseLost(Exception):
+    """The job was cancelled, deleted or handed to another worker."""
+
+
+@dataclass(frozen=True)
+class Lease:
+    """One attempt's right to write to a job."""
+
+    store: Store
+    job_id: str
+    attempt: int
+
+    @contextmanager
+    def writing(self) -> Iterator[tuple[Session, JobRow]]:
+        """A transaction that runs only while this attempt still owns the job."""
+        with self.store.database.writing() as session:
+            job = session.get(JobRow, self.job_id, with_for_update=True)
+            if job is None or job.status != "running" or job.attempt != self.attempt:
+                raise LeaseLost
+            yield session, job
+
+    def renew(self) -> None:
+        with self.writing() as (_, job):
+            job.lease_ends_at = time.time() + self.store.settings.lease_seconds
+
+    def report(self, stage: str, progress: float, eta_seconds: float | None) -> None:
+        with self.writing() as (_, job):
+            job.stage, job.eta_seconds = stage, eta_seconds
+            job.progress = max(job.progress, progress)
+
+    def fail(self, error: str) -> None:
+        with self.writing() as (session, job):
+            finish(session, job, "failed", error)
+
+    def retry(self, cause: str) -> None:
+        with self.writing() as (session, job):
+            _retry(session, job, cause, self.store.settings.max_attempts)
+
+
+def claim(store: Store, job_id: str) -> Lease | None:
+    """Start the next attempt, unless the job is taken, over, or behind an import."""
+    with store.database.writing() as session:
+        job = session.get(JobRow, job_id, with_for_update=True)
+        if job is None or job.status != "queued":
+            return None
+        earlier_import = exists().where(
+            JobRow.dataset_id == job.dataset_id,
+            JobRow.kind == "import",
+            JobRow.status.in_(ACTIVE),
+            JobRow.created_at < job.created_at,
+        )
+        if session.scalar(select(earlier_import)):
+            job.stage = "waiting for the import"
+            return None
+        job.status, job.stage = "running", "starting"
+        job.attempt += 1
+        job.lease_ends_at = time.time() + store.settings.lease_seconds
+        return Lease(store, job.id, job.attempt)
+
+
+def finish(session: Session, job: JobRow, status: str, error: str | None = None) -> None:
+    job.status, job.error, job.finished_at = status, error, time.time()
+    job.eta_seconds = None
+    if status == "succeeded":
+        job.stage, job.progress, job.eta_seconds = "done", 1.0, 0.0
+    if job.kind == "import":
+        dataset = require(session, DatasetRow, job.dataset_id)
+        # A failed append leaves the dataset as it was.
+        dataset.status = "ready" if dataset.version else "failed"
+        dataset.error = error
+        if any(other.kind == "import" for other in queued(session, job.dataset_id)):
+            dataset.status = "importing"
+
+
+def queued(session: Session, dataset_id: str) -> list[JobRow]:
+    waiting = select(JobRow).where(JobRow.dataset_id == dataset_id, JobRow.status == "queued")
+    return list(session.scalars(waiting.order_by(JobRow.created_at)))
+
+
+def any_running(session: Session, dataset_id: str) -> bool:
+    running = exists().where(JobRow.dataset_id == dataset_id, JobRow.status == "running")
+    return bool(session.scalar(select(running)))
+
+
+def overdue(store: Store) -> list[JobRow]:
+    """Take back expired leases, and return the jobs whose message should be sent again."""
+    now = time.time()
+    due = []
+    with store.database.writing() as session:
+        active = select(JobRow).where(JobRow.status.in_(ACTIVE)).order_by(JobRow.created_at)
+        for job in session.scalars(active.with_for_update()).all():
+            if job.status == "running" and (job.lease_ends_at or 0) < now:
+                _retry(session, job, "its worker stopped answering", store.settings.max_attempts)
+            if job.status == "queued" and job.sent_at < now - RESEND_SECONDS:
+                job.sent_at = now
+                due.append(job)
+    return due
+
+
+def _retry(session: Session, job: JobRow, cause: str, max_attempts: int) -> None:
+    if job.attempt >= max_attempts:
+        finish(session, job, "failed", f"Gave up after {job.attempt} attempts: {cause}.")
+    else:
+        job.status, job.stage, job.eta_seconds, job.sent_at = "queued", "queued", None, 0.0

@@ -1,0 +1,61 @@
+"""The SQL tables. Items live in the blob store, never here. Times are Unix seconds."""
+
+import secrets
+import time
+from typing import Any, ClassVar
+
+from sqlalchemy import JSON, Double, ForeignKey, Text
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
+
+
+def new_id() -> str:
+    return secrets.token_hex(8)
+
+
+class Row(DeclarativeBase):
+    type_annotation_map: ClassVar = {dict[str, Any]: JSON, str: Text, float: Double}
+
+    id: Mapped[str] = mapped_column(primary_key=True, default=new_id)
+    created_at: Mapped[float] = mapped_column(default=time.time)
+
+
+class DatasetRow(Row):
+    __tablename__ = "datasets"
+
+    name: Mapped[str]
+    status: Mapped[str] = mapped_column(default="importing")
+    trusted_sample: Mapped[str]
+    version: Mapped[str | None]
+    summary: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    error: Mapped[str | None]
+
+
+class JobRow(Row):
+    __tablename__ = "jobs"
+
+    dataset_id: Mapped[str] = mapped_column(
+        ForeignKey("datasets.id", ondelete="CASCADE"), index=True
+    )
+    kind: Mapped[str]
+    queue: Mapped[str]
+    config: Mapped[dict[str, Any]]
+    status: Mapped[str] = mapped_column(default="queued", index=True)
+    stage: Mapped[str] = mapped_column(default="queued")
+    progress: Mapped[float] = mapped_column(default=0.0)
+    eta_seconds: Mapped[float | None]
+    attempt: Mapped[int] = mapped_column(default=0)
+    lease_ends_at: Mapped[float | None]
+    sent_at: Mapped[float] = mapped_column(default=time.time)
+    finished_at: Mapped[float | None]
+    model_id: Mapped[str | None]
+    error: Mapped[str | None]
+
+
+class ModelRow(Row):
+    __tablename__ = "models"
+
+    dataset_id: Mapped[str] = mapped_column(
+        ForeignKey("datasets.id", ondelete="CASCADE"), index=True
+    )
+    job_id: Mapped[str]
+    report: Mapped[dict[str, Any]]
