@@ -1,0 +1,134 @@
+"""A validated dataset, and its immutable form on disk: Parquet files and a manifest."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from pydantic import BaseModel
+
+from labelsure.datasets.sheet import ColumnMapping, Reject
+from labelsure.datasets.table_features import FeatureColumn, TableValues
+
+Kind = Literal["image", "text", "table"]
+
+ITEMS = pa.schema(
+    {
+        "id": pa.large_string(),
+        "key": pa.int64(),
+        "trusted_label": pa.large_string(),
+        "evaluation": pa.bool_(),
+        "text": pa.large_string(),
+        "image": pa.large_string(),
+        "numbers": pa.large_list(pa.float32()),
+        "categories": pa.large_list(pa.large_string()),
+    }
+)
+VOTES = pa.schema(
+    {
+        "item": pa.int64(),
+        "annotator": pa.large_string(),
+        "label": pa.large_string(),
+        "annotator_confidence": pa.float32(),
+    }
+)
+REJECTS = pa.schema(
+    {"row": pa.int64(), "file": pa.string(), "id": pa.string(), "reason": pa.string()}
+)
+IMAGES = pa.schema({"key": pa.int64(), "bytes": pa.large_binary()})
+
+
+class Summary(BaseModel):
+    kind: Kind | None = None
+    items: int = 0
+    votes: int = 0
+    rejected: int = 0
+    unlabelled: int = 0
+    trusted: int = 0
+    evaluation: int = 0
+    annotators: int = 0
+    classes: list[str] = []
+    columns: ColumnMapping = ColumnMapping()
+    warnings: list[str] = []
+
+
+class Manifest(BaseModel):
+    format_version: Literal[1] = 1
+    summary: Summary = Summary()
+    features: list[FeatureColumn] = []
+    declared_classes: list[str] = []
+    # What the readers and the validator said of the files, as opposed to the classes.
+    file_warnings: list[str] = []
+    upload_hashes: list[str] = []
+    next_row_id: int = 0
+
+
+@dataclass
+class Dataset:
+    manifest: Manifest
+    items: pa.Table
+    votes: pa.Table
+    rejects: list[Reject]
+
+    @classmethod
+    def empty(cls) -> Self:
+        return cls(Manifest(), ITEMS.empty_table(), VOTES.empty_table(), [])
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        return cls(
+            Manifest.model_validate_json((folder / "manifest.json").read_bytes()),
+            pq.ParquetFile(folder / "items.parquet").read().cast(ITEMS),
+            pq.ParquetFile(folder / "votes.parquet").read().cast(VOTES),
+            load_rejects(folder),
+        )
+
+    def save(self, folder: Path) -> None:
+        (folder / "manifest.json").write_text(self.manifest.model_dump_json(), encoding="utf-8")
+        pq.write_table(
+            self.items,
+            folder / "items.parquet",
+            use_dictionary=False,
+            write_statistics=False,
+            row_group_size=65536,
+        )
+        pq.write_table(self.votes, folder / "votes.parquet")
+        rejects = pa.Table.from_pylist([reject.model_dump() for reject in self.rejects], REJECTS)
+        pq.write_table(rejects, folder / "rejects.parquet")
+
+    def table_values(self) -> TableValues:
+        numbers, categories = (
+            self.items[name].combine_chunks().flatten().to_numpy(zero_copy_only=False)
+            for name in ("numbers", "categories")
+        )
+        rows = len(self.items)
+        return TableValues(numbers.reshape(rows, -1), categories.reshape(rows, -1))
+
+
+def matrix_column(matrix: np.ndarray, column_type: pa.DataType) -> pa.Array:
+    offsets = np.arange(len(matrix) + 1) * matrix.shape[1]
+    return pa.LargeListArray.from_arrays(offsets, pa.array(matrix.ravel(), column_type.value_type))
+
+
+def load_rejects(folder: Path) -> list[Reject]:
+    return [Reject(**row) for row in pq.ParquetFile(folder / "rejects.parquet").read().to_pylist()]
+
+
+def image_shards(folder: Path) -> list[Path]:
+    return sorted(folder.glob("images-*.parquet"))
+
+
+def stored_images(folder: Path, keys: set[int]) -> Iterator[tuple[int, bytes]]:
+    """The bytes of the images with these keys, each once, in stored order."""
+    remaining = set(keys)
+    for shard in image_shards(folder) if keys else []:
+        file = pq.ParquetFile(shard)
+        for group in range(file.num_row_groups):
+            images = file.read_row_group(group)
+            for key, data in zip(images["key"].to_pylist(), images["bytes"], strict=True):
+                if key in remaining:
+                    remaining.remove(key)
+                    yield key, data.as_py()

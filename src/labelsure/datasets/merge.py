@@ -1,0 +1,134 @@
+"""Folds an upload's rows into a dataset: one item an id, and one vote an annotator."""
+
+from collections import Counter
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from labelsure.datasets import classes
+from labelsure.datasets.dataset import ITEMS, VOTES, Dataset, Summary
+from labelsure.datasets.sheet import Reject
+from labelsure.datasets.validate import Upload, rows_table
+from labelsure.errors import InvalidInput
+
+
+def merge(before: Dataset, upload: Upload) -> Dataset:
+    known = {name: before.items[name] for name in ITEMS.names}
+    known["blank"] = np.zeros(len(before.items), bool)
+    rows = pa.concat_tables([rows_table(known, len(before.items)), upload.rows])
+    rows, rejects = _without_orphans(rows, upload.kind)
+    ids = _codes(rows["id"])
+    # Ids are numbered by first appearance, so the dataset's own items keep their numbers.
+    items = _items(rows, ids)
+    votes = rows.append_column("item", pa.array(ids)).select(VOTES.names)
+    votes = _latest(pa.concat_tables([before.votes, votes.filter(pc.is_valid(votes["label"]))]))
+
+    manifest = before.manifest.model_copy(deep=True)
+    manifest.features = upload.features
+    manifest.next_row_id = upload.next_row_id
+    manifest.file_warnings += upload.warnings
+    manifest.declared_classes = sorted({*manifest.declared_classes, *upload.declared_classes})
+    if not before.manifest.summary.kind:
+        manifest.summary = Summary(kind=upload.kind, columns=upload.roles)
+    dataset = Dataset(manifest, items, votes, before.rejects + upload.rejects + rejects)
+    classes.merge_spellings(dataset)
+    _summarise(dataset)
+    return dataset
+
+
+def require_usable(dataset: Dataset, earlier: Dataset, max_classes: int) -> None:
+    summary = dataset.manifest.summary
+    rejects = dataset.rejects[len(earlier.rejects) :]
+    unchanged = dataset.items.equals(earlier.items) and dataset.votes.equals(earlier.votes)
+    if rejects and unchanged:
+        reason, count = Counter(reject.reason for reject in rejects).most_common(1)[0]
+        first = next(reject for reject in rejects if reject.reason == reason)
+        place = f"row {first.row}" if first.row else first.file
+        raise InvalidInput(
+            f"The file has no usable item. {len(rejects)} rows or files were left out, "
+            f"{count} of them (first {place}) because {reason}."
+        )
+    if not summary.items:
+        raise InvalidInput("The file has no items.")
+    if len(summary.classes) < 2:
+        found = f"only the class {summary.classes[0]!r}" if summary.classes else "no labels"
+        raise InvalidInput(f"The file has {found}. At least two classes are needed.")
+    if len(summary.classes) > max_classes:
+        raise InvalidInput(
+            f"The column {summary.columns.label!r} has {len(summary.classes):,} classes, over the "
+            f"limit of {max_classes:,} (LABELSURE_MAX_CLASSES). Scoring them would take about "
+            f"{classes.training_bytes(summary) / 2**30:.1f} GB of memory. If it is not the label "
+            "column, name the right one in the mapping's `label`."
+        )
+
+
+def _codes(column: pa.ChunkedArray) -> NDArray[np.int64]:
+    encoded = pc.dictionary_encode(column.combine_chunks())
+    return np.asarray(encoded.indices.fill_null(-1), dtype=np.int64)
+
+
+def _content_rows(rows: pa.Table, ids: NDArray[np.int64]) -> NDArray[np.int64]:
+    """For each id, its first row that has content, or else its first row."""
+    order = np.lexsort((np.asarray(rows["blank"]), ids))
+    return order[np.unique(ids[order], return_index=True)[1]]
+
+
+def _without_orphans(rows: pa.Table, kind: str) -> tuple[pa.Table, list[Reject]]:
+    """Drop the rows whose id has no content, or has other content on an earlier row."""
+    ids = _codes(rows["id"])
+    keys = np.asarray(rows["key"].fill_null(-1))
+    item_keys = keys[_content_rows(rows, ids)][ids]
+    conflicts = (keys != item_keys) & ~np.asarray(rows["blank"])
+    dropped = conflicts | (item_keys == -1)
+    if not dropped.any():
+        return rows, []
+    content = "features" if kind == "table" else kind
+    reasons = {
+        True: f"an earlier row has the same id with different content ({content})",
+        False: f"it has no {content}, and no other row with its id has",
+    }
+    places = rows.select(["row", "image", "id"]).filter(dropped).to_pylist()
+    return rows.filter(~dropped), [
+        Reject(row=place["row"], file=place["image"], id=place["id"], reason=reasons[conflict])
+        for place, conflict in zip(places, conflicts[dropped].tolist(), strict=True)
+    ]
+
+
+def _items(rows: pa.Table, ids: NDArray[np.int64]) -> pa.Table:
+    chosen = _content_rows(rows, ids)
+    items = rows.select(ITEMS.names)
+    if len(chosen) == len(rows):
+        return items
+    latest_verdict = chosen.copy()
+    with_verdict = np.flatnonzero(np.asarray(pc.is_valid(rows["trusted_label"])))
+    latest_verdict[ids[with_verdict]] = with_verdict
+    evaluation = np.bincount(ids, np.asarray(rows["evaluation"])) > 0
+    replaced = {
+        "trusted_label": rows["trusted_label"].take(latest_verdict),
+        "evaluation": pa.array(evaluation),
+    }
+    items = items.take(chosen)
+    return pa.table([replaced.get(name, items[name]) for name in ITEMS.names], ITEMS)
+
+
+def _latest(votes: pa.Table) -> pa.Table:
+    """An annotator's later vote replaces their earlier one. Anonymous votes all count."""
+    annotators = _codes(votes["annotator"])
+    voter = np.asarray(votes["item"]) * (annotators.max(initial=0) + 1) + annotators
+    voter = np.where(annotators < 0, -1 - np.arange(len(votes)), voter)
+    last = len(votes) - 1 - np.unique(voter[::-1], return_index=True)[1]
+    return votes.take(np.sort(last))
+
+
+def _summarise(dataset: Dataset) -> None:
+    summary, items, votes = dataset.manifest.summary, dataset.items, dataset.votes
+    trusted = np.asarray(pc.is_valid(items["trusted_label"]))
+    voted = np.bincount(np.asarray(votes["item"]), minlength=len(items)) > 0
+    summary.items, summary.votes, summary.rejected = len(items), len(votes), len(dataset.rejects)
+    summary.trusted, summary.unlabelled = int(trusted.sum()), int((~trusted & ~voted).sum())
+    summary.evaluation = int(np.asarray(items["evaluation"]).sum())
+    summary.annotators = pc.count_distinct(votes["annotator"]).as_py()
+    summary.classes, warnings = classes.survey(dataset)
+    summary.warnings = list(dict.fromkeys(dataset.manifest.file_warnings)) + warnings

@@ -1,0 +1,81 @@
+"""Checks an upload's images and copies the good ones to a shard."""
+
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from labelsure.datasets.dataset import IMAGES
+from labelsure.datasets.images import decode
+from labelsure.datasets.keys import key_of
+from labelsure.datasets.sheet import Picture
+from labelsure.errors import InvalidInput
+
+_GROUP_BYTES = 64 * 2**20
+_GROUP_IMAGES = 1024
+
+
+@dataclass
+class StoredPictures:
+    """One entry a row. The key is None where the cell is empty or the image is unusable."""
+
+    paths: list[str | None] = field(default_factory=list)
+    keys: list[int | None] = field(default_factory=list)
+    faults: dict[int, str] = field(default_factory=dict)
+
+
+def store_pictures(
+    pictures: Iterable[Picture | None], shard: Path, max_pixels: int, done: Callable[[int], None]
+) -> StoredPictures:
+    def fault_of(data: bytes) -> str | None:
+        try:
+            decode(data, side=1, max_pixels=max_pixels)
+        except InvalidInput as error:
+            return str(error)
+        return None
+
+    stored = StoredPictures()
+    faults: dict[int | None, str] = {}
+    with (
+        pq.ParquetWriter(shard, IMAGES, compression="none") as writer,
+        ThreadPoolExecutor(4) as pool,
+    ):
+        for group in _new_images(pictures, stored):
+            checked = zip(group, pool.map(fault_of, group.values()), strict=True)
+            faults.update({key: fault for key, fault in checked if fault})
+            good = {key: data for key, data in group.items() if key not in faults}
+            writer.write_table(pa.table([list(good), list(good.values())], IMAGES))
+            done(len(stored.keys))
+    for index, key in enumerate(stored.keys):
+        if key in faults:
+            stored.faults[index], stored.keys[index] = faults[key], None
+    return stored
+
+
+def _new_images(
+    pictures: Iterable[Picture | None], stored: StoredPictures
+) -> Iterator[dict[int, bytes]]:
+    """Note every row in `stored`, and yield the images not met before, a group at a time."""
+    seen: set[int] = set()
+    group: dict[int, bytes] = {}
+    size = 0
+    for index, picture in enumerate(pictures):
+        key = None
+        try:
+            if picture is not None:
+                data = picture.read()
+                if (key := key_of(data)) not in seen:
+                    seen.add(key)
+                    group[key] = data
+                    size += len(data)
+        except InvalidInput as error:
+            stored.faults[index] = str(error)
+        stored.paths.append(picture.path if picture else None)
+        stored.keys.append(key)
+        if size > _GROUP_BYTES or len(group) >= _GROUP_IMAGES:
+            yield group
+            group, size = {}, 0
+    yield group

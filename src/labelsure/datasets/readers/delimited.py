@@ -1,0 +1,55 @@
+"""CSV and its relatives, with any usual separator."""
+
+import csv
+import io
+from collections.abc import Iterator
+from typing import Any
+
+import clevercsv
+
+from labelsure.datasets.readers import grid
+from labelsure.datasets.sheet import Sheet
+
+_SAMPLE_LINES = 50
+_SAMPLE_CHARACTERS = 50_000
+csv.field_size_limit(2**24)
+
+
+def read(text: str) -> Sheet:
+    lines = io.StringIO(text, newline=None).readlines()
+    sample = "".join(lines[:_SAMPLE_LINES])[:_SAMPLE_CHARACTERS].replace("\0", "")
+    sample = sample[: sample.rfind("\n") + 1] or sample
+    dialect = clevercsv.Sniffer().sniff(sample, delimiters=list(",;\t|"))
+    delimiter = (dialect and dialect.delimiter) or ","
+    escaped = dialect and dialect.escapechar == "\\" and '\\"' in sample and '\\""' not in sample
+    options = {
+        "delimiter": delimiter,
+        "escapechar": "\\" if escaped else None,
+        "skipinitialspace": f'{delimiter} "' in sample and f'{delimiter}"' not in sample,
+    }
+    sheet = grid.to_sheet(_rows(lines, options))
+    sheet.decimal_comma = delimiter == ";"
+    return sheet
+
+
+def _rows(lines: list[str], options: dict[str, Any]) -> Iterator[list[str] | str]:
+    """Parse strictly, so that a stray quotation mark cannot swallow the rows after it."""
+    start = 0
+    while start < len(lines):
+        reader = csv.reader(
+            map(lines.__getitem__, range(start, len(lines))), strict=True, **options
+        )
+        parsed = 0
+        try:
+            for row in reader:
+                parsed = reader.line_num
+                yield row
+            return
+        except csv.Error:
+            line = lines[start + parsed].rstrip("\n")
+            start += parsed + 1
+        if len(line) > csv.field_size_limit():
+            yield f"it has a cell of more than {csv.field_size_limit():,} characters"
+        else:
+            quoting = csv.QUOTE_NONE if line.count('"') % 2 else csv.QUOTE_MINIMAL
+            yield next(csv.reader([line], quoting=quoting, **options))

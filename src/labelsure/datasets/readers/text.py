@@ -1,0 +1,8 @@
+"""Bytes to text."""
+
+import chardet
+
+
+def encoding_of(data: bytes) -> str | None:
+    """The bytes' encoding, or None if they are not text."""
+    return chardet.detect(data, max_bytes=len(data) + 1, prefer_superset=True)["encoding"]

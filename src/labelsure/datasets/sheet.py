@@ -1,0 +1,63 @@
+"""What every reader returns: the file's rows as they stand, not yet validated."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict
+
+
+class ColumnMapping(BaseModel):
+    """Which column plays which role. A role that is left out is found by its usual names."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    id: str | None = None
+    text: str | None = None
+    image: str | None = None
+    label: str | None = None
+    annotator: str | None = None
+    annotator_confidence: str | None = None
+    trusted_label: str | None = None
+    split: str | None = None
+    features: list[str] | None = None
+    ignore: list[str] = []
+
+
+class Reject(BaseModel):
+    """A row or file that was left out."""
+
+    row: int | None = None
+    file: str | None = None
+    id: str | None = None
+    reason: str
+
+
+class Picture(NamedTuple):
+    path: str | None
+    read: Callable[[], bytes]
+
+
+@dataclass
+class Sheet:
+    table: pa.Table
+    # Each row's number as an editor shows it, for messages.
+    rows: NDArray[np.int64] | None = None
+    # Each row's place among the file's data rows, from 0, for when there is no id column.
+    positions: NDArray[np.int64] | None = None
+    rejects: list[Reject] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    # The classes that the format declares for a column.
+    class_names: dict[str, list[str]] = field(default_factory=dict)
+    # Roles that the format itself fixes.
+    mapping: ColumnMapping = field(default_factory=ColumnMapping)
+    # Given the image column's name, yields one picture a row, or None where the cell is empty.
+    pictures: Callable[[str], Iterable[Picture | None]] | None = None
+    # Whether 1,234 is more likely a fraction than a thousand.
+    decimal_comma: bool = False
+
+    def row_number(self, index: int) -> int | None:
+        return None if self.rows is None else int(self.rows[index])

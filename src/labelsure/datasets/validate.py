@@ -1,0 +1,194 @@
+"""The one validator: turns any reader's sheet into uniform rows, or says what is wrong."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from labelsure.datasets import annotations, cells, keys
+from labelsure.datasets.dataset import ITEMS, VOTES, Kind, Manifest, matrix_column
+from labelsure.datasets.pictures import store_pictures
+from labelsure.datasets.roles import assign_roles, find_column, listed, spare_columns
+from labelsure.datasets.sheet import ColumnMapping, Reject, Sheet
+from labelsure.datasets.table_features import FeatureColumn, choose_features, read_features
+from labelsure.errors import InvalidInput
+
+# A row is an item, a vote on it, or both. `blank` marks a row whose content cells are empty.
+ROWS = pa.schema([*ITEMS, *list(VOTES)[1:], ("blank", pa.bool_()), ("row", pa.int64())])
+
+
+@dataclass
+class Upload:
+    """One file's usable rows."""
+
+    kind: Kind
+    roles: ColumnMapping
+    features: list[FeatureColumn]
+    rows: pa.Table
+    rejects: list[Reject]
+    warnings: list[str]
+    declared_classes: list[str]
+    next_row_id: int
+
+
+@dataclass
+class _Content:
+    columns: dict[str, Any]
+    faults: dict[int, str] = field(default_factory=dict)
+
+
+def validate(
+    sheet: Sheet,
+    mapping: ColumnMapping,
+    before: Manifest,
+    *,
+    image_shard: Path,
+    max_pixels: int,
+    progress: Callable[[float], None],
+) -> Upload:
+    """Check a sheet that is to join the dataset described by `before`, which may be empty."""
+    table = sheet.table
+    roles = assign_roles(sheet, mapping)
+    if not (roles.label or roles.trusted_label or before.summary.kind):
+        raise InvalidInput(
+            f"No column holds the labels. The file's columns are {listed(table.column_names)}: "
+            'call one `label`, or name it in the mapping: {"label": "COLUMN"}.'
+        )
+    labels = annotations.read_labels(sheet, roles.label)
+    trusted = annotations.read_labels(sheet, roles.trusted_label)
+    confidences, faults = annotations.read_confidences(sheet, roles.annotator_confidence)
+    kind, features = _kind(sheet, roles, before, {*labels, *trusted} - {None})
+    if roles.text:
+        content = _texts(table[roles.text])
+    elif roles.image:
+        content = _images(sheet, roles.image, image_shard, max_pixels, progress)
+    elif any(find_column(table, feature.name) for feature in features):
+        content = _table(sheet, features)
+    else:
+        content = _Content({"blank": np.ones(len(table), bool)})
+    faults |= content.faults
+
+    positions = np.arange(len(table)) if sheet.positions is None else sheet.positions
+    positions = positions + before.next_row_id
+    paths = content.columns.get("image", [None] * len(table))
+    if roles.id:
+        ids = cells.parse(table[roles.id], cells.to_text).tolist()
+        faults |= {at: f"its {roles.id!r} is empty" for at, own in enumerate(ids) if own is None}
+    else:
+        ids = [path or str(position) for path, position in zip(paths, positions, strict=True)]
+    faults |= _totals_row(table, labels)
+
+    columns = content.columns | {
+        "id": ids,
+        "trusted_label": trusted,
+        "evaluation": annotations.read_evaluation(sheet, roles.split),
+        "annotator": annotations.read_names(sheet, roles.annotator),
+        "label": labels,
+        "annotator_confidence": pc.cast(pa.array(confidences, from_pandas=True), "float32", False),
+        "row": sheet.rows,
+    }
+    rows = rows_table(columns, len(table))
+    rejects = [
+        Reject(row=sheet.row_number(at), file=paths[at], id=ids[at], reason=reason)
+        for at, reason in sorted(faults.items())
+    ]
+    if faults:
+        rows = rows.filter(~np.isin(np.arange(len(table)), list(faults)))
+    roles.features = [feature.name for feature in features] or None
+    return Upload(
+        kind,
+        roles,
+        features,
+        rows,
+        sheet.rejects + rejects,
+        sheet.warnings,
+        [name for name in map(cells.to_name, sheet.class_names.get(roles.label or "", [])) if name],
+        next_row_id=int(positions.max(initial=before.next_row_id - 1)) + 1,
+    )
+
+
+def rows_table(columns: dict[str, Any], length: int) -> pa.Table:
+    def column(name: str, kind: pa.DataType) -> pa.Array:
+        values = columns.get(name)
+        if values is None:
+            return pa.nulls(length, kind)
+        return values if isinstance(values, pa.Array | pa.ChunkedArray) else pa.array(values, kind)
+
+    return pa.table([column(part.name, part.type) for part in ROWS], ROWS)
+
+
+def _kind(
+    sheet: Sheet, roles: ColumnMapping, before: Manifest, classes: set[str]
+) -> tuple[Kind, list[FeatureColumn]]:
+    if roles.text and roles.image:
+        raise InvalidInput("The mapping names both `text` and `image`. A dataset has one of them.")
+    kind: Kind = "text" if roles.text else "image" if roles.image else "table"
+    if existing := before.summary.kind:
+        has_features = any(find_column(sheet.table, feature.name) for feature in before.features)
+        only_votes = kind == "table" and roles.id is not None
+        if not (only_votes or (kind == existing and (kind != "table" or has_features))):
+            raise InvalidInput(
+                f"The dataset holds {existing} items. The file must hold the same kind of "
+                "content, or an `id` column to add votes to items that are already there."
+            )
+        return existing, before.features
+    if kind != "table":
+        return kind, []
+    names = roles.features or spare_columns(sheet.table, roles)
+    features = choose_features(sheet, names, classes, listed_by_user=bool(roles.features))
+    if not features:
+        raise InvalidInput(
+            f"No column holds the items' content. The file's columns are "
+            f"{listed(sheet.table.column_names)}: name the `text`, the `image` or the `features` "
+            f"in the mapping. {' '.join(sheet.warnings)}".strip()
+        )
+    return kind, features
+
+
+def _texts(column: pa.ChunkedArray) -> _Content:
+    texts = cells.parse(column, keys.clean_text)
+    blank = np.array([text is None for text in texts], dtype=bool)
+    return _Content(
+        {"text": texts, "key": pa.array(keys.text_keys(texts), mask=blank), "blank": blank}
+    )
+
+
+def _images(
+    sheet: Sheet, column: str, shard: Path, max_pixels: int, progress: Callable[[float], None]
+) -> _Content:
+    if sheet.pictures is None:
+        raise InvalidInput(
+            f"The column {column!r} names images, but the upload does not hold them. "
+            "Put this file and the images in one zip."
+        )
+    stored = store_pictures(
+        sheet.pictures(column), shard, max_pixels, lambda rows: progress(rows / len(sheet.table))
+    )
+    blank = [key is None for key in stored.keys]
+    return _Content({"image": stored.paths, "key": stored.keys, "blank": blank}, stored.faults)
+
+
+def _table(sheet: Sheet, features: list[FeatureColumn]) -> _Content:
+    (numbers, categories), faults = read_features(sheet, features)
+    columns = {
+        "numbers": matrix_column(numbers, ITEMS.field("numbers").type),
+        "categories": matrix_column(categories, ITEMS.field("categories").type),
+        "key": keys.row_keys(numbers, categories),
+        "blank": np.isnan(numbers).all(1) & ~categories.astype(bool).any(1),
+    }
+    return _Content(columns, faults)
+
+
+def _totals_row(table: pa.Table, labels: np.ndarray) -> dict[int, str]:
+    last = len(table) - 1
+    words = {str(column[last].as_py()).strip(" :").lower() for column in table.columns[:2]}
+    if (
+        words & {"total", "totals", "grand total", "sum"}
+        and (labels[last] or "total").lower() == "total"
+    ):
+        return {last: "it is a row of totals, not an item"}
+    return {}
