@@ -1,0 +1,1 @@
+"""The learning: tensors in, tensors out."""

@@ -1,0 +1,94 @@
+"""A non-linear basis for the features: similarity to landmark items, under a kernel that is
+chosen from the data. A linear head on it is a kernel machine (the Nystrom method)."""
+
+from dataclasses import dataclass
+
+import torch
+from sklearn.ensemble import ExtraTreesClassifier
+from torch import Tensor
+
+SHARPNESSES = (0.25, 1.0, 4.0, 16.0)
+PENALTIES = (0.03, 0.1, 0.3, 1.0, 3.0, 10.0)
+SEARCH_ITEMS = 1500
+MOST_LANDMARKS = 2048
+FEWEST_LANDMARKS = 512
+BASIS_CELLS = 2**28
+_JITTER = 1e-3
+
+
+@dataclass(frozen=True)
+class Basis:
+    centre: Tensor  # [features]
+    scale: Tensor  # [features]
+    landmarks: Tensor  # [landmarks, features], centred and scaled
+    sharpness: Tensor
+
+    def place(self, features: Tensor) -> Tensor:
+        return (features - self.centre) * self.scale
+
+    def __call__(self, points: Tensor) -> Tensor:
+        """[items, landmarks], for points that `place` returned."""
+        return similarity(torch.cdist(points, self.landmarks), float(self.sharpness))
+
+    def whitener(self) -> Tensor:
+        """The Cholesky factor under which a plain ridge penalty is the kernel's own."""
+        gram = similarity(torch.cdist(self.landmarks, self.landmarks), float(self.sharpness))
+        gram.diagonal().add_(_JITTER)
+        factor: Tensor = torch.linalg.cholesky(gram.double()).float()
+        return factor
+
+
+def similarity(distance: Tensor, sharpness: float) -> Tensor:
+    """The Matern 3/2 kernel. Distances are scaled so that a typical one is 1."""
+    reach = distance * (3 * sharpness) ** 0.5
+    return torch.exp(-reach).mul_(reach.add_(1))
+
+
+def choose_basis(
+    features: Tensor, targets: Tensor, generator: torch.Generator
+) -> tuple[Basis, float]:
+    """The basis and ridge penalty with the least leave-one-out error on a sample of the items."""
+    order = torch.randperm(len(features), generator=generator)
+    sample, wanted = features[order[:SEARCH_ITEMS]], targets[order[:SEARCH_ITEMS]]
+    centre = features.mean(0)
+    # Copies would predict each other, and so favour a kernel that only memorises.
+    _, copies = sample.unique(dim=0, return_inverse=True)
+    first = torch.zeros(int(copies.max()) + 1, dtype=torch.long)
+    first[copies] = torch.arange(len(sample))
+    sample, wanted = sample[first] - centre, wanted[first]
+
+    candidates = []
+    for weights in _feature_weights(sample, wanted):
+        scale = weights / (2 * (sample * weights).square().sum(1).mean()).sqrt().clamp_min(1e-6)
+        distances = torch.cdist(sample * scale, sample * scale)
+        for sharpness in SHARPNESSES:
+            error, penalty = best_penalty(similarity(distances, sharpness), wanted)
+            candidates.append((error, penalty, sharpness, scale))
+    _, penalty, sharpness, scale = min(candidates, key=lambda candidate: candidate[0])
+    count = min(max(BASIS_CELLS // len(features), FEWEST_LANDMARKS), MOST_LANDMARKS)
+    landmarks = (features[order[:count]] - centre) * scale
+    return Basis(centre, scale, landmarks, torch.tensor(sharpness)), penalty
+
+
+def best_penalty(gram: Tensor, targets: Tensor) -> tuple[float, float]:
+    """The least leave-one-out squared error of kernel ridge regression, and its penalty."""
+    values, vectors = torch.linalg.eigh(gram)
+    rotated, squares = vectors.T @ (targets - targets.mean(0)), vectors.square()
+
+    def error(penalty: float) -> float:
+        inverse = 1 / (values.clamp_min(0) + penalty)
+        residuals = vectors @ (inverse[:, None] * rotated) / (squares @ inverse)[:, None]
+        return float(residuals.square().mean())
+
+    return min((error(penalty), penalty) for penalty in PENALTIES)
+
+
+def _feature_weights(sample: Tensor, targets: Tensor) -> list[Tensor]:
+    """Equal weights and, for a narrow table, weights that mute its irrelevant columns."""
+    items, width = sample.shape
+    equal = torch.ones(width)
+    if not 1 < width <= items / 10:
+        return [equal]
+    forest = ExtraTreesClassifier(48, min_samples_leaf=8, max_features=0.4, random_state=0)
+    importance = torch.tensor(forest.fit(sample, targets.argmax(1)).feature_importances_).float()
+    return [equal, (importance + 1e-6).sqrt() / sample.std(0).clamp_min(0.3)]

@@ -1,0 +1,69 @@
+"""Checks on what the user supplied, before it is believed."""
+
+import torch
+from torch import Tensor
+
+from labelsure.models.auto.evidence import ConfidenceScale
+from labelsure.models.labels import Labels, with_trusted
+from labelsure.models.transition import estimate_transition, vote_likelihood
+
+_CONVINCING_Z = 3.0
+_SUSPICIOUS_Z = 2.5
+
+
+def _association(first: Tensor, second: Tensor) -> float:
+    """The z score of the correlation; 0 if either is constant."""
+    if len(first) < 3 or first.std() < 1e-6 or second.std() < 1e-6:
+        return 0.0
+    return float(torch.corrcoef(torch.stack([first, second]))[0, 1] * len(first) ** 0.5)
+
+
+def _support(head: Tensor, items: Tensor, classes: Tensor) -> Tensor:
+    """How far the head favours each class over its favourite, which is 0 at best."""
+    return head[items, classes] - head.amax(1)[items]
+
+
+def confidence_scale(head: Tensor, labels: Labels) -> ConfidenceScale:
+    """Believe confidences only if they are higher where the head or the audit backs the vote."""
+    votes = labels.votes.where(~labels.votes.confidence.isnan())
+    scores = votes.confidence.logit(0.02)
+    truth = labels.trusted[votes.item]
+    by_head = _association(scores, _support(head, votes.item, votes.label))
+    by_audit = _association(scores[truth >= 0], (truth == votes.label)[truth >= 0].float())
+    if max(by_head, by_audit) < _CONVINCING_Z or by_audit < -_SUSPICIOUS_Z:
+        return ConfidenceScale(torch.tensor(0.0), torch.tensor(0.0))
+    return ConfidenceScale(scores.mean(), 1 / scores.std())
+
+
+def weighted_shares(labels: Labels) -> Tensor:
+    """Training targets in which a vote counts as much as its confidence."""
+    confidence = labels.votes.confidence
+    counts = labels.counts(confidence.nan_to_num(float(confidence.nanmean())))
+    shares = counts / labels.vote_count.clamp_min(1)[:, None]
+    return with_trusted(shares + (1 - shares.sum(1, keepdim=True)) / labels.classes, labels.trusted)
+
+
+def looks_random(head: Tensor, labels: Labels) -> bool:
+    """Whether the audited items could be a random sample, though nobody said so.
+
+    Confirmed labels alone, or flagged items alone, differ from the rest in how often the head
+    agrees with them, and would teach that no label is wrong or that most are.
+    """
+    rows = labels.voted.nonzero()[:, 0]
+    observed, truth = labels.observed[rows], labels.trusted[rows]
+    right = (observed == truth)[truth >= 0]
+    if right.all() or not right.any():
+        return False
+    return abs(_association((truth >= 0).float(), _support(head, rows, observed))) < _SUSPICIOUS_Z
+
+
+def best_scale(scores: Tensor, labels: Labels) -> float:
+    """The multiple of `scores` that, with a transition matrix, best explains the votes."""
+    typical = float((scores.amax(1) - scores.mean(1)).mean().clamp_min(0.2))
+
+    def fit(scale: float) -> float:
+        log_distribution = (scale * scores).log_softmax(1)
+        likelihood = vote_likelihood(estimate_transition(log_distribution, labels, 6), labels)
+        return float((log_distribution + likelihood).logsumexp(1).sum())
+
+    return max((1.3**power / typical for power in range(-3, 12)), key=fit)

@@ -1,0 +1,203 @@
+"""Trains `auto` in rounds: heads, then voters, then pooling weights, then heads again.
+
+Each fold keeps its own view of the items: out of fold for its own, leave-one-out for the rest.
+Only the few pooling weights are shared, so no label leaks back to its own item.
+"""
+
+from dataclasses import dataclass, replace
+
+import torch
+from torch import Tensor
+
+from labelsure.models.auto import checks
+from labelsure.models.auto.evidence import (
+    COMBINED,
+    CONTENT,
+    Beliefs,
+    Fold,
+    combined_evidence,
+    content_evidence,
+)
+from labelsure.models.auto.heads import Heads
+from labelsure.models.auto.pooling import Prior, fit_weights, pool
+from labelsure.models.auto.voters import Voters
+from labelsure.models.labels import Labels, rows_of, with_trusted
+from labelsure.models.neighbours import Neighbours
+from labelsure.models.transition import smoothed, sum_by, vote_table
+
+EM_STEPS = 4
+# With nothing to check it against, a head has learned the systematic errors and vouches for them.
+# Its distribution is sharpened by this much, so that labels it disagrees with are doubted.
+SUSPICION = 1.5
+FEWEST_FAIR_ITEMS = 10
+CONTENT_PRIOR = {
+    "noisy_head": (0.0, 1.5),
+    "trusted_head": (0.0, 3.0),
+    "cleaned_head": (4.0, 2.0),
+    "log_noisy_head": (0.1, 0.3),
+    "log_cleaned_head": (0.2, 0.3),
+    "noisy_neighbours": (0.1, 0.3),
+    "cleaned_neighbours": (0.2, 0.3),
+    "class_prior": (0.0, 0.5),
+}
+# The means alone give Bayes' rule: the distribution times the votes' likelihood.
+COMBINED_PRIOR = {
+    "distribution": (1.0, 0.2),
+    "votes": (1.0, 0.3),
+    "vote_share": (0.0, 1.0),
+    "vote_share_by_head": (0.0, 1.0),
+    "audit": (0.0, 0.3),
+    "supplied_confidence": (0.0, 0.5),
+    "skill": (0.0, 0.2),
+} | {name: (0.0, spread / 2) for name, (_, spread) in CONTENT_PRIOR.items()}
+_SAMPLE = 5000
+_CHUNK = 4096
+
+
+@dataclass
+class _View:
+    """One fold's parameters, and what they make of every training item."""
+
+    fold: Fold
+    heads: Tensor  # [HEADS, items, classes]
+    posterior: Tensor  # [items, classes]
+    outside: Tensor  # [items] true for the items that it may learn from
+
+
+class Rounds:
+    def __init__(self, heads: Heads, near: Neighbours, labels: Labels, count: int) -> None:
+        self._heads, self._near, self._fold_of = heads, near, labels.folds(count)
+        shares = labels.shares()
+        plain = heads.fit(0, shares)[2]
+        self.confidence_scale = checks.confidence_scale(plain, labels)
+        if self.confidence_scale.scale > 0:
+            shares = checks.weighted_shares(labels)
+        self._labels = self.confidence_scale(labels)
+
+        trusted = labels.trusted >= 0
+        fair = labels.random_audit or checks.looks_random(plain, labels)
+        self._trusted = rows_of(trusted)
+        self._fair = rows_of(trusted & (fair | ~labels.voted))
+        self._audit = rows_of(trusted & labels.voted & fair)
+
+        self._views = []
+        for fold, trusted_head in enumerate(heads.fit_on(self._trusted, shares[self._trusted])):
+            noisy_head, outside = heads.fit(fold, shares), self._fold_of != fold
+            stacked = zip(noisy_head, trusted_head, noisy_head, strict=True)
+            weights, bias, outputs = map(torch.stack, stacked)
+            beliefs, voters = Beliefs.of(shares, outside), Voters.unknown(labels)
+            parameters = Fold(weights, bias, beliefs, beliefs, voters, self._audit_table(outside))
+            self._views.append(_View(parameters, outputs, shares, outside))
+        self._combined_prior = Prior.of(COMBINED, COMBINED_PRIOR)
+        self.combined_weights = self._combined_prior.mean
+        self.content_weights = torch.zeros(len(CONTENT))
+        self._started = False
+
+    @property
+    def folds(self) -> list[Fold]:
+        return [view.fold for view in self._views]
+
+    def advance(self) -> None:
+        if self._started:
+            for fold, view in enumerate(self._views):
+                self._clean(fold, view)
+        self.content_weights = self._fit_content_weights()
+        for view in self._views:
+            self._refit_voters(view)
+        if len(self._audit):
+            evidence, rows = self._out_of_fold(self._audit[:_SAMPLE], combined=True)
+            truth = self._labels.trusted[rows]
+            self.combined_weights = fit_weights(evidence, truth, self._combined_prior)
+        self._started = True
+
+    def held_out_audit(self) -> tuple[Tensor, Tensor]:
+        """The audited rows, and their posteriors under pooling weights fitted without them."""
+        evidence, rows = self._out_of_fold(self._audit[:_SAMPLE], combined=True)
+        posterior = torch.empty(evidence.shape[1:])
+        for view in self._views:
+            others = view.outside[rows]
+            truth, start = self._labels.trusted[rows[others]], self.combined_weights
+            weights = fit_weights(evidence[:, others], truth, self._combined_prior, start)
+            posterior[~others] = pool(evidence[:, ~others], weights).exp()
+        return rows, posterior
+
+    def _audit_table(self, outside: Tensor) -> Tensor:
+        audited = self._labels.take(self._audit[outside[self._audit]])
+        table = vote_table(audited.shares(), audited.votes).T
+        frequency = self._labels.votes.label.bincount(minlength=audited.classes).float()
+        return smoothed(table, prior_votes=5, frequency=frequency).log()
+
+    def _clean(self, fold: int, view: _View) -> None:
+        """Refit the cleaned head and the neighbours' beliefs to the latest posterior."""
+        if len(self._audit):
+            chunks = torch.arange(len(self._labels)).split(_CHUNK)
+            evidence = (self._evidence(view, rows, combined=True) for rows in chunks)
+            posterior = torch.cat([pool(part, self.combined_weights).exp() for part in evidence])
+            view.posterior = with_trusted(posterior, self._labels.trusted)
+        view.fold.weights[-1], view.fold.bias[-1], view.heads[-1] = self._heads.fit(
+            fold, view.posterior
+        )
+        view.fold = replace(view.fold, cleaned_beliefs=Beliefs.of(view.posterior, view.outside))
+
+    def _evidence(self, view: _View, rows: Tensor, *, combined: bool) -> Tensor:
+        near = Neighbours(self._near.rows[rows], self._near.distances[rows])
+        content = content_evidence(view.heads[:, rows], near, view.fold)
+        if not combined:
+            return content
+        labels = self._labels.take(rows)
+        own = (view.posterior[rows] * view.outside[rows, None])[labels.votes.item]
+        log_distribution = pool(content, self.content_weights)
+        return combined_evidence(content, log_distribution, labels, view.fold, own)
+
+    def _out_of_fold(self, rows: Tensor, *, combined: bool) -> tuple[Tensor, Tensor]:
+        """The rows' evidence, each from its own fold, and the rows in that order."""
+        parts = [(view, rows[~view.outside[rows]]) for view in self._views]
+        evidence = [self._evidence(view, part, combined=combined) for view, part in parts]
+        return torch.cat(evidence, 1), torch.cat([part for _, part in parts])
+
+    def _fit_content_weights(self) -> Tensor:
+        """Trusted items set the mix. Only a fair sample of them can also set how sure to be."""
+        labels = self._labels
+        sample = torch.arange(len(labels))[:: len(labels) // _SAMPLE + 1]
+        sampled, rows = self._out_of_fold(sample, combined=False)
+        sampled_labels = labels.take(rows)
+
+        def scaled(weights: Tensor) -> Tensor:
+            return weights * checks.best_scale(torch.tensordot(weights, sampled, 1), sampled_labels)
+
+        prior = Prior.of(CONTENT, CONTENT_PRIOR)
+        weights = scaled(prior.mean)
+        if len(self._trusted):
+            fair = len(self._fair) >= FEWEST_FAIR_ITEMS
+            trusted = (self._fair if fair else self._trusted)[:_SAMPLE]
+            evidence, rows = self._out_of_fold(trusted, combined=False)
+            weights = fit_weights(evidence, labels.trusted[rows], replace(prior, mean=weights))
+            if fair:
+                return weights
+            weights = scaled(weights)
+        # Several votes on an item check each other, and need no suspicion.
+        single = (labels.vote_count == 1).float().mean()
+        return weights * (1 + (SUSPICION - 1) * single)
+
+    def _refit_voters(self, view: _View) -> None:
+        rows = rows_of(view.outside)
+        labels = self._labels.take(rows)
+        votes, voters = labels.votes, view.fold.voters
+        evidence = (self._evidence(view, part, combined=False) for part in rows.split(_CHUNK))
+        content = torch.cat([pool(part, self.content_weights) for part in evidence])
+        posterior = view.posterior[rows]
+        if not self._started:
+            several = (labels.vote_count > 1)[:, None]
+            posterior = with_trusted(
+                (content + several * labels.counts()).softmax(1), labels.trusted
+            )
+        # A posterior that was fitted to an audit knows better than EM would.
+        anchored = self._started and len(self._audit) > 0
+        for _ in range(1 if anchored else EM_STEPS):
+            voters, fitted_to = voters.refitted(votes, posterior), posterior
+            each = voters.likelihood(votes, posterior[votes.item]).log()
+            scores = content + sum_by(votes.item, each, len(rows))
+            posterior = with_trusted(scores.softmax(1), labels.trusted)
+        others = with_trusted((scores[votes.item] - each).softmax(1), labels.trusted[votes.item])
+        view.fold = replace(view.fold, voters=voters.with_best_strength(votes, fitted_to, others))
+        view.posterior = view.posterior.index_copy(0, rows, fitted_to if anchored else posterior)

@@ -1,0 +1,47 @@
+"""What a method learned, to and from the flat dictionary of tensors that safetensors stores."""
+
+import dataclasses
+import typing
+from collections.abc import Callable
+from typing import Any
+
+from torch import Tensor
+
+from labelsure.models.networks import Network
+
+
+def flatten(learned: Any, path: str = "") -> dict[str, Tensor]:
+    if isinstance(learned, Tensor):
+        # safetensors refuses views and shared memory.
+        return {path: learned.detach().cpu().contiguous().clone()}
+    if isinstance(learned, Network):
+        parts = learned.state_dict()
+    elif isinstance(learned, list):
+        parts = {str(index): part for index, part in enumerate(learned)}
+    else:
+        parts = {field.name: getattr(learned, field.name) for field in dataclasses.fields(learned)}
+    return {
+        key: tensor
+        for name, part in parts.items()
+        for key, tensor in flatten(part, f"{path}/{name}").items()
+    }
+
+
+def restore(
+    kind: Any, tensors: dict[str, Tensor], new_network: Callable[[], Network], path: str = ""
+) -> Any:
+    """The inverse of `flatten`, guided by the type `kind`."""
+    if kind is Tensor:
+        return tensors[path]
+    prefix = f"{path}/"
+    below = {key.removeprefix(prefix): t for key, t in tensors.items() if key.startswith(prefix)}
+    if kind is Network:
+        network = new_network()
+        network.load_state_dict(below)
+        return network.eval()
+    if typing.get_origin(kind) is list:
+        (element,) = typing.get_args(kind)
+        count = len({key.partition("/")[0] for key in below})
+        return [restore(element, tensors, new_network, f"{prefix}{at}") for at in range(count)]
+    fields = typing.get_type_hints(kind).items()
+    return kind(**{name: restore(of, tensors, new_network, prefix + name) for name, of in fields})

@@ -1,0 +1,55 @@
+"""Features of pictures, from a pretrained vision model."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor, nn
+
+from labelsure.models.encoders.runtimes import Array, CudaRuntime, OnnxRuntime
+from labelsure.models.encoders.source import Source
+
+SIDE = 224
+# Decodes a picture when called, so that decoding overlaps with encoding.
+LazyPicture = Callable[[], Image.Image]
+
+
+class ImageNetwork(nn.Module):
+    def __init__(self, source: Source, attention: str) -> None:
+        from transformers import AutoModel
+
+        super().__init__()
+        self.model = AutoModel.from_pretrained(
+            source.folder, attn_implementation=attention, dtype=torch.float32
+        )
+        processor = json.loads((source.folder / "preprocessor_config.json").read_bytes())
+        self.mean = nn.Buffer(255 * torch.tensor(processor["image_mean"]))
+        self.std = nn.Buffer(255 * torch.tensor(processor["image_std"]))
+
+    def forward(self, pixels: Tensor, _lengths: Tensor | None = None) -> Tensor:
+        """[items, height, width, 3] bytes to the class token, or a convolutional net's mean."""
+        scaled = (pixels.to(self.mean.dtype) - self.mean) / self.std
+        hidden: Tensor = self.model(scaled.permute(0, 3, 1, 2)).last_hidden_state
+        return hidden[:, 0] if hidden.ndim == 3 else hidden.mean((2, 3))
+
+
+class ImageEncoder:
+    def __init__(self, source: Source, cache: Path) -> None:
+        self.source = source
+        example = torch.zeros(1, SIDE, SIDE, 3, dtype=torch.uint8)
+        self._runtime = (
+            CudaRuntime(ImageNetwork(source, "sdpa"))
+            if torch.cuda.is_available()
+            else OnnxRuntime(lambda: (ImageNetwork(source, "eager"), example), cache / source.key)
+        )
+
+    def encode(self, pictures: Iterable[LazyPicture]) -> Iterator[Array]:
+        return self._runtime.run(lambda picture: square(picture(), SIDE), pictures)
+
+
+def square(picture: Image.Image, side: int) -> Array:
+    """The whole picture, squeezed: a crop could cut off the very thing that the label names."""
+    return np.asarray(picture.resize((side, side), Image.Resampling.BICUBIC, reducing_gap=3))

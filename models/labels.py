@@ -1,0 +1,112 @@
+"""What is known about the items' classes, as tensors. -1 means none."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import torch
+from torch import Tensor
+
+
+@dataclass(frozen=True)
+class Votes:
+    """One entry a vote."""
+
+    item: Tensor
+    label: Tensor
+    annotator: Tensor
+    confidence: Tensor  # NaN where none was supplied
+
+    def __len__(self) -> int:
+        return len(self.item)
+
+    def where(self, kept: Tensor) -> "Votes":
+        return Votes(self.item[kept], self.label[kept], self.annotator[kept], self.confidence[kept])
+
+
+@dataclass(frozen=True)
+class Labels:
+    classes: int
+    annotators: int
+    keys: Tensor  # [items] hashes of the content
+    votes: Votes
+    trusted: Tensor  # [items]
+    evaluation: Tensor  # [items] true for items that are never trained on
+    random_audit: bool = False
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def take(self, rows: Tensor) -> "Labels":
+        """The labels of these distinct items, numbered from 0 in that order."""
+        place = torch.full((len(self),), -1)
+        place[rows] = torch.arange(len(rows))
+        votes = self.votes.where(place[self.votes.item] >= 0)
+        return Labels(
+            self.classes,
+            self.annotators,
+            self.keys[rows],
+            Votes(place[votes.item], votes.label, votes.annotator, votes.confidence),
+            self.trusted[rows],
+            self.evaluation[rows],
+            self.random_audit,
+        )
+
+    def folds(self, count: int) -> Tensor:
+        """Each item's fold. Copies share a key, so one can never vouch for another."""
+        return self.keys % count
+
+    def counts(self, weights: Tensor | None = None) -> Tensor:
+        """[items, classes]: the votes for each class, or the sum of their weights."""
+        weights = torch.ones(len(self.votes)) if weights is None else weights
+        cells = self.votes.item * self.classes + self.votes.label
+        totals = torch.zeros(len(self) * self.classes).index_add_(0, cells, weights)
+        return totals.view(len(self), self.classes)
+
+    def shares(self) -> Tensor:
+        """[items, classes]: the trusted class if there is one, or else the share of the votes."""
+        return with_trusted(self.counts() / self.vote_count.clamp_min(1)[:, None], self.trusted)
+
+    @cached_property
+    def vote_count(self) -> Tensor:
+        return self.votes.item.bincount(minlength=len(self))
+
+    @cached_property
+    def voted(self) -> Tensor:
+        return self.vote_count > 0
+
+    @cached_property
+    def observed(self) -> Tensor:
+        """The plurality vote, for training. Ties follow the key, so that no class is favoured."""
+        return self.plurality(
+            (self.keys[:, None] // 1009 + torch.arange(self.classes)) % self.classes
+        )
+
+    def targets(self) -> Tensor:
+        return torch.where(self.trusted >= 0, self.trusted, self.observed)
+
+    def plurality(self, preference: Tensor) -> Tensor:
+        """The class with the most votes. `preference` [items, classes] breaks ties."""
+        counts = self.counts()
+        leading = counts == counts.amax(1, keepdim=True)
+        return torch.where(self.voted, torch.where(leading, preference, -1).argmax(1), -1)
+
+    def supplied_confidence(self) -> Tensor:
+        """The mean confidence supplied with the observed label; NaN where there is none."""
+        votes = self.votes
+        backing = votes.where(
+            (votes.label == self.observed[votes.item]) & ~votes.confidence.isnan()
+        )
+        totals = torch.zeros(len(self)).index_add_(0, backing.item, backing.confidence)
+        return totals / backing.item.bincount(minlength=len(self))
+
+
+def rows_of(mask: Tensor) -> Tensor:
+    return mask.nonzero()[:, 0]
+
+
+def with_trusted(posterior: Tensor, trusted: Tensor) -> Tensor:
+    """The posterior, made certain wherever the class is verified."""
+    rows = rows_of(trusted >= 0)
+    posterior = posterior.index_fill(0, rows, 0)
+    posterior[rows, trusted[rows]] = 1
+    return posterior

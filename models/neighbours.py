@@ -1,0 +1,82 @@
+"""Nearest neighbours. A query searches only the cells nearest to it, so the work per item is
+bounded however many items there are."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from labelsure.models.labels import rows_of
+from labelsure.models.transition import sum_by
+
+CELL_ITEMS = 600
+PROBES = 10
+# In this many dimensions or more, angles rank neighbours better than distances do.
+ANGULAR_WIDTH = 64
+FAR = 1e9
+_QUERIES = 16_384
+
+
+@dataclass(frozen=True)
+class Neighbours:
+    """For each query, nearest first. Where there are too few, the rest lie at `FAR`."""
+
+    rows: Tensor  # [queries, count]
+    distances: Tensor  # [queries, count]
+
+
+@dataclass(frozen=True)
+class Index:
+    points: Tensor  # [items, width], cell after cell
+    keys: Tensor  # [items]
+    rows: Tensor  # [items] each point's place in the input
+    centres: Tensor  # [cells, width]
+    starts: Tensor  # [cells + 1]
+
+    @classmethod
+    def build(cls, centred: Tensor, keys: Tensor) -> "Index":
+        points = _placed(centred)
+        count = len(points) // CELL_ITEMS if len(points) > CELL_ITEMS * PROBES else 1
+        sample = points[:: max(len(points) // (64 * count), 1)]
+        centres = sample[:: len(sample) // count][:count]
+        for _ in range(8):
+            nearest = _nearest(sample, centres)
+            sizes = nearest.bincount(minlength=count)
+            centres = (sum_by(nearest, sample, count) / sizes[:, None])[sizes > 0]
+        cells = _nearest(points, centres)
+        order = cells.argsort(stable=True)
+        starts = torch.searchsorted(cells[order], torch.arange(len(centres) + 1))
+        return cls(points[order], keys[order], order, centres, starts)
+
+    def search(self, centred: Tensor, keys: Tensor, count: int, probes: int = PROBES) -> Neighbours:
+        """An item's copies, which share its key, are not its neighbours."""
+        chunks = zip(centred.split(_QUERIES), keys.split(_QUERIES), strict=True)
+        found = [self._search(_placed(points), keys, count, probes) for points, keys in chunks]
+        return Neighbours(
+            torch.cat([f.rows for f in found]), torch.cat([f.distances for f in found])
+        )
+
+    def _search(self, points: Tensor, keys: Tensor, count: int, probes: int) -> Neighbours:
+        probes = min(probes, len(self.centres))
+        probed = torch.cdist(points, self.centres).topk(probes, largest=False).indices.flatten()
+        rows = torch.zeros(len(probed), count, dtype=torch.long)
+        distances = torch.full((len(probed), count), FAR)
+        for cell in probed.unique().tolist():
+            inside = slice(*self.starts[cell : cell + 2].tolist())
+            for slots in rows_of(probed == cell).split(2048):
+                between = torch.cdist(points[slots // probes], self.points[inside])
+                between.masked_fill_(keys[slots // probes, None] == self.keys[inside], FAR)
+                best = between.topk(min(count, between.shape[1]), largest=False, sorted=False)
+                rows[slots, : best.indices.shape[1]] = self.rows[inside][best.indices]
+                distances[slots, : best.indices.shape[1]] = best.values
+        best = distances.view(len(points), -1).topk(count, largest=False)
+        return Neighbours(rows.view(len(points), -1).gather(1, best.indices), best.values)
+
+
+def _placed(centred: Tensor) -> Tensor:
+    angular = centred.shape[1] >= ANGULAR_WIDTH
+    return torch.nn.functional.normalize(centred, dim=1) if angular else centred
+
+
+def _nearest(points: Tensor, centres: Tensor) -> Tensor:
+    return torch.cat([torch.cdist(part, centres).argmin(1) for part in points.split(_QUERIES)])

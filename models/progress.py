@@ -1,0 +1,15 @@
+"""Progress, and cancellation by raising, reach the learning code as one callback."""
+
+from collections.abc import Callable
+
+# Takes the stage's name and the share of the work that is done.
+Progress = Callable[[str, float], None]
+
+
+def silent(_stage: str, _done: float) -> None:
+    """The callback for when nobody is watching."""
+
+
+def part(progress: Progress, start: float, end: float) -> Progress:
+    """A callback for the work that lies between `start` and `end` of the whole."""
+    return lambda stage, done: progress(stage, start + (end - start) * done)

@@ -1,0 +1,108 @@
+"""Assembles the report."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from labelsure.models.labels import Labels, rows_of, with_trusted
+from labelsure.models.method import Fitted
+from labelsure.models.model import Card, training_rows
+from labelsure.models.options import FLAG_THRESHOLD, NetworkOptions
+from labelsure.models.report import annotators, calibration, geometry
+from labelsure.models.report.intervals import audited_rate, unaudited_rate
+from labelsure.models.report.schema import Accuracy, ClassReport, Interval, Report
+from labelsure.models.ridge import FoldedRidge
+from labelsure.models.scores import Scores, at_label
+from labelsure.models.transition import smoothed, vote_table
+
+_BASELINE_FOLDS = 5
+
+
+def build_report(
+    card: Card, inputs: Tensor, labels: Labels, scores: Scores, fitted: Fitted[Any], ids: list[str]
+) -> Report:
+    posterior = scores.posterior
+    if fitted.held_out:
+        rows, held_out = fitted.held_out
+        posterior = posterior.index_copy(0, training_rows(labels)[rows], held_out)
+    doubt = 1 - at_label(posterior, scores.label)
+    audit = labels.voted & (labels.trusted >= 0) & labels.random_audit
+    wrong, flagged = scores.label != labels.trusted, scores.confidence < FLAG_THRESHOLD
+    prediction = scores.distribution.argmax(1)
+
+    def noise_rate(among: Tensor) -> Interval:
+        if (among & audit).any():
+            return audited_rate(doubt[among], doubt[among & audit], wrong[among & audit])
+        if among.any():
+            return unaudited_rate(1 - scores.confidence[among], (prediction != scores.label)[among])
+        return Interval(estimate=0, low=0, high=0)
+
+    def class_report(label: int) -> ClassReport:
+        among = scores.label == label
+        return ClassReport(
+            items=int(among.sum()),
+            flagged=int(flagged[among].sum()),
+            noise_rate=noise_rate(among) if among.any() else None,
+            too_little_evidence=label in card.scarce_classes,
+        )
+
+    checked = calibration.assess(1 - doubt[audit], ~wrong[audit], int(labels.voted.sum()))
+    known = with_trusted(scores.posterior, labels.trusted)
+    label_or_gold = torch.where(labels.voted, scores.label, labels.trusted)
+    duplicates, outliers = geometry.survey(inputs, labels.keys, label_or_gold, ids, card.classes)
+    network = card.options.network if isinstance(card.options, NetworkOptions) else "kernel"
+    return Report(
+        method=card.options.method,
+        encoder=card.preprocessing.encoder or network,
+        classes=card.classes,
+        items=len(labels),
+        flagged=int(flagged.sum()),
+        out_of_fold=True,
+        calibrated=checked.audited >= calibration.FEWEST_AUDITED and not checked.reviews_needed,
+        calibration=checked,
+        noise_rate=noise_rate(labels.voted),
+        per_class={name: class_report(label) for label, name in enumerate(card.classes)},
+        transition=smoothed(vote_table(known, labels.votes), prior_votes=0.01).tolist(),
+        accuracy=_accuracy(inputs, labels, prediction),
+        annotators=annotators.assess(known, labels.votes, card.annotators, card.classes),
+        conflicting_duplicates=duplicates,
+        outliers=outliers,
+        options=card.options.model_dump(),
+        details=fitted.details,
+        warnings=fitted.warnings,
+    )
+
+
+def _accuracy(inputs: Tensor, labels: Labels, prediction: Tensor) -> Accuracy:
+    """Held-out accuracy, against the best stand-in for the truth that the dataset has."""
+    choices = {
+        "trusted labels": labels.trusted >= 0,
+        "evaluation labels": labels.evaluation & labels.voted,
+        "the labels as given, some of them wrong": labels.voted,
+    }
+    measured_on, among = next((name, mask) for name, mask in choices.items() if mask.any())
+    rows = rows_of(among)
+    truth = labels.targets()[rows]
+    return Accuracy(
+        measured_on=measured_on,
+        items=len(rows),
+        model=float((prediction[rows] == truth).float().mean()),
+        baseline=float((_plain_predictions(inputs, labels, rows) == truth).float().mean()),
+    )
+
+
+def _plain_predictions(inputs: Tensor, labels: Labels, rows: Tensor) -> Tensor:
+    training, folds = training_rows(labels), labels.folds(_BASELINE_FOLDS)
+    design = inputs - inputs.mean(0)
+    design /= design.square().sum(1).mean().sqrt().clamp_min(1e-6)
+    if design.shape[1] > len(design):
+        # Wide data spans no more dimensions than it has rows.
+        design = torch.linalg.qr(design.T).R.T
+    ridge = FoldedRidge(design[training], folds[training], _BASELINE_FOLDS, penalty=1.0)
+    targets, predictions = labels.shares()[training], torch.empty_like(rows)
+    for fold in range(_BASELINE_FOLDS):
+        weights, bias = ridge.fit(fold, targets)
+        inside = folds[rows] == fold
+        predictions[inside] = (design[rows[inside]] @ weights + bias).argmax(1)
+    return predictions

@@ -1,0 +1,86 @@
+"""The report's shape. Needs no torch."""
+
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+
+class Interval(BaseModel):
+    estimate: float
+    low: float
+    high: float
+
+
+class ClassReport(BaseModel):
+    items: int = Field(description="Items with this label.")
+    flagged: int
+    noise_rate: Interval | None = Field(description="The share of those labels that are wrong.")
+    too_little_evidence: bool
+
+
+class Confusion(BaseModel):
+    true: str
+    observed: str
+    votes: float = Field(description="The expected number of such votes.")
+
+
+class AnnotatorReport(BaseModel):
+    annotator: str
+    votes: int
+    accuracy: Interval
+    confusions: list[Confusion]
+
+
+class Accuracy(BaseModel):
+    measured_on: str
+    items: int
+    model: float
+    baseline: float = Field(description="A plain linear classifier on the labels as given.")
+
+
+class CalibrationBin(BaseModel):
+    items: int
+    confidence: float
+    right: float
+
+
+class Calibration(BaseModel):
+    audited: int = Field(description="Items in a random audit.")
+    error: float | None = Field(description="The calibration error on them, held out.")
+    bins: list[CalibrationBin]
+    reviews_needed: int = Field(description="More random reviews that would make it calibrated.")
+    reason: str
+
+
+class Duplicates(BaseModel):
+    ids: list[str]
+    labels: list[str]
+    exact: bool
+
+
+class Outlier(BaseModel):
+    id: str
+    distance: float = Field(description="To its neighbours, as a multiple of the median item's.")
+
+
+class Report(BaseModel):
+    method: str
+    encoder: str
+    classes: list[str]
+    items: int
+    flagged: int
+    out_of_fold: bool
+    calibrated: bool
+    calibration: Calibration
+    noise_rate: Interval
+    per_class: dict[str, ClassReport]
+    transition: list[list[float]] = Field(
+        description="[true][observed], in the order of `classes`."
+    )
+    accuracy: Accuracy
+    annotators: list[AnnotatorReport]
+    conflicting_duplicates: list[Duplicates]
+    outliers: list[Outlier]
+    options: dict[str, Any]
+    details: dict[str, Any]
+    warnings: list[str]

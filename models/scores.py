@@ -1,0 +1,54 @@
+"""From a method's estimate to the fields that users see. Every method means the same by them."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from labelsure.models.labels import Labels
+from labelsure.models.method import Estimate
+
+# Only a trusted label is certain.
+HIGHEST_CONFIDENCE = 1 - 1e-6
+UNDECIDED = 0.5
+
+
+@dataclass
+class Scores:
+    """One entry an item. Where there is no label, a class is -1 and a confidence NaN."""
+
+    label: Tensor
+    distribution: Tensor
+    posterior: Tensor
+    confidence: Tensor
+    corrected_label: Tensor
+    ldce_distribution: Tensor | None
+    ldce_confidence: Tensor | None
+
+
+def at_label(probabilities: Tensor, label: Tensor) -> Tensor:
+    chosen = probabilities.gather(1, label.clamp_min(0)[:, None])[:, 0]
+    return chosen.masked_fill(label < 0, torch.nan)
+
+
+def to_scores(estimate: Estimate, labels: Labels, scarce: Tensor) -> Scores:
+    """`scarce` [classes] marks the classes with too few items to check a label against."""
+    label = labels.plurality(estimate.posterior)
+    confidence = at_label(estimate.posterior, label).clamp_max(HIGHEST_CONFIDENCE)
+    unchecked = labels.voted & scarce[label]
+    confidence = confidence.masked_fill(unchecked, UNDECIDED)
+    kept = unchecked | (labels.voted & labels.evaluation)
+    corrected = torch.where(kept, label, estimate.posterior.argmax(1))
+    trusted = labels.trusted >= 0
+    ldce = estimate.ldce_distribution
+    return Scores(
+        label=label,
+        distribution=estimate.distribution,
+        posterior=estimate.posterior,
+        confidence=torch.where(
+            trusted & labels.voted, (label == labels.trusted).float(), confidence
+        ),
+        corrected_label=torch.where(trusted, labels.trusted, corrected),
+        ldce_distribution=ldce,
+        ldce_confidence=None if ldce is None else at_label(ldce, label),
+    )
