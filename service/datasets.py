@@ -1,0 +1,138 @@
+"""Routes for datasets."""
+
+import shutil
+from datetime import datetime
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Form, UploadFile
+from pydantic import ValidationError
+
+from labelsure.datasets.dataset import Summary, load_rejects
+from labelsure.datasets.sheet import ColumnMapping, Reject
+from labelsure.dispatch import SHORT_QUEUE
+from labelsure.errors import Conflict, InvalidInput
+from labelsure.service.context import Context, Limit, Offset, Page, Services, page_of_rows
+from labelsure.service.problems import describe
+from labelsure.store import blobs
+from labelsure.store.database import require
+from labelsure.store.tables import DatasetRow, JobRow, new_id
+
+router = APIRouter(prefix="/v1/datasets", tags=["datasets"])
+
+TrustedSample = Annotated[
+    Literal["random", "selected", "unknown"],
+    Form(description="How the items with a `trusted_label` were chosen."),
+]
+Mapping = Annotated[
+    str,
+    Form(
+        description="JSON that says which column plays which role.",
+        examples=['{"text": "review", "label": "sentiment"}'],
+    ),
+]
+
+
+class DatasetRead(Summary):
+    id: str
+    name: str
+    status: Literal["importing", "ready", "failed"]
+    trusted_sample: str
+    error: str | None
+    created_at: datetime
+
+
+def _show(row: DatasetRow) -> DatasetRead:
+    own = {
+        name: getattr(row, name) for name in DatasetRead.model_fields.keys() - Summary.model_fields
+    }
+    return DatasetRead(**own, **row.summary)
+
+
+def _import_job(
+    context: Services, dataset_id: str, file: UploadFile, mapping: str, trusted_sample: str
+) -> JobRow:
+    """Store the upload, and return the job that would import it."""
+    try:
+        columns = ColumnMapping.model_validate_json(mapping)
+    except ValidationError as error:
+        raise InvalidInput(f"The mapping is wrong: {describe(error.errors())}") from None
+    config = {"mapping": columns.model_dump(), "trusted_sample": trusted_sample}
+    job = JobRow(
+        id=new_id(), dataset_id=dataset_id, kind="import", queue=SHORT_QUEUE, config=config
+    )
+    target = context.store.blobs.upload(dataset_id, job.id)
+    with blobs.creating(target) as draft, draft.open("wb") as copy:
+        shutil.copyfileobj(file.file, copy, 2**20)
+    return job
+
+
+@router.post("", status_code=202)
+def create_dataset(
+    context: Context,
+    file: UploadFile,
+    name: Annotated[str | None, Form(max_length=200)] = None,
+    trusted_sample: TrustedSample = "unknown",
+    mapping: Mapping = "{}",
+) -> DatasetRead:
+    """Upload images, texts or a table. The import runs in the background."""
+    row = DatasetRow(id=new_id(), name=name or file.filename or "", trusted_sample=trusted_sample)
+    job = _import_job(context, row.id, file, mapping, trusted_sample)
+    with context.store.database.writing() as session:
+        session.add(row)
+        session.flush()
+        session.add(job)
+    context.dispatcher.send(job)
+    return _show(row)
+
+
+@router.post("/{dataset_id}/items", status_code=202)
+def append_items(
+    context: Context,
+    dataset_id: str,
+    file: UploadFile,
+    trusted_sample: TrustedSample = "unknown",
+    mapping: Mapping = "{}",
+) -> DatasetRead:
+    """Add items or votes. If the file cannot be used, `error` says why and nothing changes."""
+    context.store.database.get(DatasetRow, dataset_id)
+    job = _import_job(context, dataset_id, file, mapping, trusted_sample)
+    with context.store.database.writing() as session:
+        row = require(session, DatasetRow, dataset_id)
+        row.status = "importing"
+        session.add(job)
+    context.dispatcher.send(job)
+    return _show(row)
+
+
+@router.get("")
+def list_datasets(context: Context, offset: Offset = 0, limit: Limit = 100) -> Page[DatasetRead]:
+    """Newest first."""
+    return page_of_rows(context.store, DatasetRow, _show, offset, limit)
+
+
+@router.get("/{dataset_id}")
+def get_dataset(context: Context, dataset_id: str) -> DatasetRead:
+    """The import's status, and what it understood."""
+    return _show(context.store.database.get(DatasetRow, dataset_id))
+
+
+@router.get("/{dataset_id}/rejects")
+def list_rejects(
+    context: Context, dataset_id: str, offset: Offset = 0, limit: Limit = 1000
+) -> Page[Reject]:
+    """Each row or file that was left out, and why."""
+    row = context.store.database.get(DatasetRow, dataset_id)
+    if row.version is None:
+        raise Conflict(row.error or "The dataset is still importing. Ask again when it is ready.")
+    rejects = load_rejects(context.store.blobs.version(row.id, row.version))
+    return Page(
+        items=rejects[offset : offset + limit], total=len(rejects), offset=offset, limit=limit
+    )
+
+
+@router.delete("/{dataset_id}", status_code=204)
+def delete_dataset(context: Context, dataset_id: str) -> None:
+    """Delete the dataset with its jobs, models and cached features."""
+    with context.store.database.writing() as session:
+        session.delete(require(session, DatasetRow, dataset_id))
+    blobs.remove(context.store.blobs.dataset(dataset_id))

@@ -1,0 +1,135 @@
+"""Routes for training jobs."""
+
+import asyncio
+import time
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Body, Query
+from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag
+
+from labelsure.dispatch import TRAIN_QUEUE
+from labelsure.errors import Conflict, InvalidInput
+from labelsure.models.options import AutoOptions, IlfcOptions, LdceOptions, PdlcOptions
+from labelsure.service.context import Context, Limit, Offset, Page, page_of_rows
+from labelsure.store import jobs
+from labelsure.store.database import require
+from labelsure.store.tables import DatasetRow, JobRow
+
+router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
+
+LONGEST_WAIT_SECONDS = 300
+
+
+class _OnDataset(BaseModel):
+    dataset_id: str = Field(min_length=1)
+
+
+class AutoJob(AutoOptions, _OnDataset):
+    """Uses whatever the dataset has."""
+
+
+class LdceJob(LdceOptions, _OnDataset):
+    """Needs two trusted items in each class."""
+
+
+class PdlcJob(PdlcOptions, _OnDataset):
+    """Needs two trusted items in each class."""
+
+
+class IlfcJob(IlfcOptions, _OnDataset):
+    """Needs a confidence with each label."""
+
+
+def _method(body: Any) -> str:
+    return str(body.get("method", "auto")) if isinstance(body, dict) else "auto"
+
+
+JobCreate = Annotated[
+    Annotated[AutoJob, Tag("auto")]
+    | Annotated[LdceJob, Tag("ldce")]
+    | Annotated[PdlcJob, Tag("pdlc")]
+    | Annotated[IlfcJob, Tag("ilfc")],
+    Discriminator(
+        _method,
+        custom_error_type="method",
+        custom_error_message="`method` must be auto, ldce, pdlc or ilfc",
+    ),
+]
+EXAMPLES = [
+    {"dataset_id": "3f9a1c0b7d2e4a58"},
+    {"dataset_id": "3f9a1c0b7d2e4a58", "method": "pdlc", "epochs": 20, "seed": 1},
+]
+
+
+class JobRead(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+    id: str
+    dataset_id: str
+    status: Literal["queued", "running", "succeeded", "failed", "cancelled"]
+    stage: str = Field(examples=["encoding"])
+    progress: float = Field(ge=0, le=1, examples=[0.4])
+    eta_seconds: float | None
+    attempt: int
+    options: dict[str, Any] = Field(validation_alias="config")
+    model_id: str | None
+    error: str | None
+    created_at: datetime
+    finished_at: datetime | None
+
+
+@router.post("", status_code=202)
+def create_job(context: Context, body: Annotated[JobCreate, Body(examples=EXAMPLES)]) -> JobRead:
+    """Train a model and score the dataset. The job waits for an import that is still running."""
+    config = body.model_dump(exclude={"dataset_id"})
+    job = JobRow(dataset_id=body.dataset_id, kind="train", queue=TRAIN_QUEUE, config=config)
+    with context.store.database.writing() as session:
+        dataset = require(session, DatasetRow, body.dataset_id)
+        if dataset.status == "failed":
+            raise InvalidInput(f"The dataset's import failed. {dataset.error}")
+        session.add(job)
+    context.dispatcher.send(job)
+    return JobRead.model_validate(job)
+
+
+@router.get("")
+def list_jobs(context: Context, offset: Offset = 0, limit: Limit = 100) -> Page[JobRead]:
+    """Newest first."""
+    training = JobRow.kind == "train"
+    return page_of_rows(context.store, JobRow, JobRead.model_validate, offset, limit, training)
+
+
+@router.get("/{job_id}")
+async def get_job(
+    context: Context, job_id: str, wait: Annotated[float, Query(ge=0, allow_inf_nan=False)] = 0
+) -> JobRead:
+    """With `wait`, answers when the job ends or after that many seconds (300 at most)."""
+    start = time.monotonic()
+    while True:
+        job = await asyncio.to_thread(context.store.database.get, JobRow, job_id)
+        waited = time.monotonic() - start
+        left = min(wait, LONGEST_WAIT_SECONDS) - waited
+        if job.status not in jobs.ACTIVE or left <= 0:
+            return JobRead.model_validate(job)
+        await asyncio.sleep(min(0.03 + waited / 100, 0.5, left))
+
+
+@router.post("/{job_id}/cancel")
+def cancel_job(context: Context, job_id: str) -> JobRead:
+    """A job that has already ended stays as it is."""
+    with context.store.database.writing() as session:
+        job = require(session, JobRow, job_id)
+        if job.status in jobs.ACTIVE:
+            jobs.finish(session, job, "cancelled")
+    return JobRead.model_validate(job)
+
+
+@router.delete("/{job_id}", status_code=204)
+def delete_job(context: Context, job_id: str) -> None:
+    """Forget a job that has ended. Its model stays."""
+    with context.store.database.writing() as session:
+        job = require(session, JobRow, job_id)
+        if job.status in jobs.ACTIVE:
+            raise Conflict(f"The job is {job.status}. Cancel it first.")
+        session.delete(job)

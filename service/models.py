@@ -1,0 +1,116 @@
+"""Routes for trained models."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Query
+from fastapi.responses import StreamingResponse
+from pydantic import BaseModel
+
+from labelsure.datasets.cells import to_text
+from labelsure.errors import TooLarge
+from labelsure.models.options import FLAG_THRESHOLD
+from labelsure.models.report.schema import Interval, Report
+from labelsure.service import scores
+from labelsure.service.context import Context, Limit, Offset, Page, page_of_rows
+from labelsure.service.instances import ScoreRequest
+from labelsure.service.scores import Score
+from labelsure.store import Store, blobs
+from labelsure.store.database import require
+from labelsure.store.tables import ModelRow
+
+router = APIRouter(prefix="/v1/models", tags=["models"])
+
+
+class ModelSummary(BaseModel):
+    id: str
+    dataset_id: str
+    job_id: str
+    created_at: datetime
+    method: str
+    encoder: str
+    calibrated: bool
+    noise_rate: Interval
+
+
+class ModelRead(Report, ModelSummary):
+    """The model's report."""
+
+
+class ScoreReply(BaseModel):
+    model_id: str
+    results: list[Score]
+
+
+def _show(row: ModelRow) -> ModelRead:
+    return ModelRead(
+        id=row.id,
+        dataset_id=row.dataset_id,
+        job_id=row.job_id,
+        created_at=row.created_at,
+        **row.report,
+    )
+
+
+def _folder(store: Store, model_id: str) -> Path:
+    return store.blobs.model(store.database.get(ModelRow, model_id).dataset_id, model_id)
+
+
+@router.get("")
+def list_models(context: Context, offset: Offset = 0, limit: Limit = 100) -> Page[ModelSummary]:
+    """Newest first."""
+    return page_of_rows(context.store, ModelRow, _show, offset, limit)
+
+
+@router.get("/{model_id}")
+def get_model(context: Context, model_id: str) -> ModelRead:
+    """The report: noise rates, calibration, annotators, duplicates and outliers."""
+    return _show(context.store.database.get(ModelRow, model_id))
+
+
+@router.get("/{model_id}/scores", response_model=Page[Score], response_model_exclude_unset=True)
+def list_scores(
+    context: Context,
+    model_id: str,
+    offset: Offset = 0,
+    limit: Limit = 100,
+    threshold: Annotated[float, Query(ge=0, le=1)] = FLAG_THRESHOLD,
+    file_format: Annotated[Literal["json", scores.Format], Query(alias="format")] = "json",
+) -> Page[Score] | StreamingResponse:
+    """The dataset's items, least confident first: a page as JSON, or all of them as a file."""
+    path = _folder(context.store, model_id) / "scores.parquet"
+    if file_format == "json":
+        items, total = scores.read_page(path, offset, limit, threshold)
+        return Page(items=items, total=total, offset=offset, limit=limit)
+    return StreamingResponse(
+        scores.stream(path, file_format, threshold),
+        media_type=scores.MEDIA_TYPES[file_format],
+        headers={"Content-Disposition": f'attachment; filename="scores.{file_format}"'},
+    )
+
+
+@router.post("/{model_id}/score", response_model_exclude_unset=True)
+def score_instances(context: Context, model_id: str, body: ScoreRequest) -> ScoreReply:
+    """Score new items, with or without labels. Results are in the request's order."""
+    from labelsure.service.scorer import warm_scorer
+
+    settings = context.store.settings
+    if len(body.instances) > settings.max_instances:
+        raise TooLarge(
+            f"The request has {len(body.instances):,} instances, over the limit of "
+            f"{settings.max_instances:,} (LABELSURE_MAX_INSTANCES). Send them in several requests."
+        )
+    table = warm_scorer(_folder(context.store, model_id), settings).score(body.instances)
+    rows = scores.with_flags(table, body.threshold).to_pylist()
+    ids = (one.id if isinstance(one.id, int) else to_text(one.id) for one in body.instances)
+    results = [Score(id=own, **row) for own, row in zip(ids, rows, strict=True)]
+    return ScoreReply(model_id=model_id, results=results)
+
+
+@router.delete("/{model_id}", status_code=204)
+def delete_model(context: Context, model_id: str) -> None:
+    """Delete the model and its scores."""
+    with context.store.database.writing() as session:
+        session.delete(row := require(session, ModelRow, model_id))
+    blobs.remove(context.store.blobs.model(row.dataset_id, model_id))

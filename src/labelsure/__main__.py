@@ -1,0 +1,3 @@
+from labelsure.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Between datasets and tensors. Training and the scoring endpoint both cross here."""

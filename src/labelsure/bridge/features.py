@@ -1,0 +1,40 @@
+"""Texts and image files to features."""
+
+import threading
+from collections.abc import Iterable, Iterator
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from labelsure.datasets.images import decode
+from labelsure.models.encoders import source
+from labelsure.models.encoders.image import SIDE, ImageEncoder
+from labelsure.models.encoders.text import TextEncoder
+from labelsure.models.model import Preprocessing
+from labelsure.settings import Settings
+
+_loading = threading.Lock()
+
+
+@lru_cache(maxsize=4)
+def _encoder(kind: str, name: str, revision: str | None, cache: Path) -> ImageEncoder | TextEncoder:
+    return (ImageEncoder if kind == "image" else TextEncoder)(source.find(name, revision), cache)
+
+
+def encode(
+    contents: Iterable[Any], preprocessing: Preprocessing, settings: Settings
+) -> Iterator[NDArray[np.float16]]:
+    """Unit vectors for texts, or for images' bytes, in the precision that the cache keeps."""
+    assert preprocessing.encoder
+    with _loading:
+        encoder = _encoder(
+            preprocessing.kind, preprocessing.encoder, preprocessing.revision, settings.cache_dir
+        )
+    if preprocessing.kind == "image":
+        limit = settings.max_pixels
+        contents = (partial(decode, data, side=SIDE, max_pixels=limit) for data in contents)
+    vectors = (np.asarray(vector, np.float32) for vector in encoder.encode(contents))
+    return ((vector / np.linalg.norm(vector)).astype(np.float16) for vector in vectors)

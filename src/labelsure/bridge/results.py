@@ -1,0 +1,35 @@
+"""Scores as a table with class names. `flagged` is added later, at the reader's threshold."""
+
+import pyarrow as pa
+from torch import Tensor
+
+from labelsure.models.model import Card
+from labelsure.models.options import EstimatorOptions
+from labelsure.models.scores import Scores
+
+
+def to_table(scores: Scores, card: Card) -> pa.Table:
+    def names(classes: Tensor) -> pa.Array:
+        return pa.array(card.classes).take(pa.array(classes.numpy(), mask=(classes < 0).numpy()))
+
+    def numbers(values: Tensor) -> pa.Array:
+        return pa.array(values.numpy(), from_pandas=True)
+
+    def by_class(probabilities: Tensor) -> pa.Array:
+        return pa.StructArray.from_arrays(list(probabilities.T.contiguous().numpy()), card.classes)
+
+    columns = {
+        "label": names(scores.label),
+        "confidence": numbers(scores.confidence),
+        "corrected_label": names(scores.corrected_label),
+        "prediction": names(scores.distribution.argmax(1)),
+        "distribution": by_class(scores.distribution),
+    }
+    if isinstance(card.options, EstimatorOptions):
+        assert scores.ldce_confidence is not None and scores.ldce_distribution is not None
+        columns |= {
+            "ldce_confidence": numbers(scores.ldce_confidence),
+            "ldce_distribution": by_class(scores.ldce_distribution),
+            "purified": (scores.ldce_confidence >= card.options.purity_threshold).numpy(),
+        }
+    return pa.table(columns)

@@ -1,0 +1,109 @@
+"""The command line. Commands import what they need, so that --help answers at once."""
+
+import logging
+import os
+import signal
+import sys
+import threading
+from contextlib import nullcontext, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from labelsure.errors import LabelsureError
+
+if TYPE_CHECKING:
+    from labelsure.settings import Settings
+    from labelsure.store import Store
+
+app = typer.Typer(
+    help="Find the wrong labels in a classification dataset.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+DataDir = Annotated[Path | None, typer.Option(help="Where the database and files are kept.")]
+
+
+@app.command()
+def serve(host: str = "127.0.0.1", port: int = 8000, data_dir: DataDir = None) -> None:
+    """Run the API and, unless a broker is configured, its workers."""
+    import uvicorn
+
+    from labelsure.service.app import create_app
+    from labelsure.service.auth import ensure_key, key_file
+    from labelsure.worker.supervisor import running_workers
+
+    store = _open_store(data_dir)
+    settings = store.settings
+    api = create_app(store, ensure_key(settings))
+    where = "LABELSURE_API_KEY" if settings.api_key else key_file(settings)
+    typer.echo(f"labelsure is starting at http://{host}:{port}\nThe API key is in {where}")
+    with nullcontext() if settings.broker_url else running_workers():
+        uvicorn.run(api, host=host, port=port, access_log=False, timeout_graceful_shutdown=3)
+
+
+@app.command()
+def worker(data_dir: DataDir = None) -> None:
+    """Run Celery workers, on the GPU where there is one."""
+    from labelsure.worker.supervisor import running_workers
+
+    _open_store(data_dir)
+    with running_workers(), suppress(KeyboardInterrupt):
+        threading.Event().wait()
+
+
+@app.command()
+def demo(url: str = "http://127.0.0.1:8000", data_dir: DataDir = None) -> None:
+    """Send a running service handwritten digits with some wrong labels, and show what it finds."""
+    import httpx
+
+    from labelsure.client import Client
+    from labelsure.demo import run
+    from labelsure.service.auth import stored_key
+
+    key = stored_key(_settings(data_dir))
+    if key is None:
+        raise LabelsureError("There is no API key. Run `labelsure serve` from this folder first.")
+    try:
+        run(Client(url, key))
+    except httpx.TransportError:
+        raise LabelsureError(f"Nothing answers at {url}. Run `labelsure serve` first.") from None
+
+
+def _settings(data_dir: Path | None) -> "Settings":
+    from pydantic import ValidationError
+
+    from labelsure.settings import Settings
+
+    # Child processes read their settings from the environment too.
+    if data_dir:
+        os.environ["LABELSURE_DATA_DIR"] = str(data_dir)
+    try:
+        return Settings()
+    except ValidationError as error:
+        faults = (f"LABELSURE_{str(e['loc'][0]).upper()}: {e['msg']}" for e in error.errors())
+        raise LabelsureError("\n".join(faults)) from None
+
+
+def _open_store(data_dir: Path | None) -> "Store":
+    from labelsure import migrations
+    from labelsure.dispatch import Dispatcher
+    from labelsure.store import Store
+
+    store = Store(_settings(data_dir))
+    migrations.upgrade(store.database)
+    Dispatcher(store.settings).prepare()
+    return store
+
+
+def main() -> None:
+    logging.basicConfig(level=logging.WARNING)
+    # By default OpenMP threads spin while idle, and two busy processes slow each other many times over.
+    os.environ.setdefault("GOMP_SPINCOUNT", "3000")
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    try:
+        app()
+    except LabelsureError as error:
+        sys.exit(str(error))

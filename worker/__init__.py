@@ -1,0 +1,1 @@
+"""Celery workers, and the jobs that they run."""

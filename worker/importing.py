@@ -1,0 +1,44 @@
+"""The import job: an upload becomes the dataset's next version."""
+
+from labelsure.datasets.importer import import_file
+from labelsure.datasets.sheet import ColumnMapping
+from labelsure.errors import LabelsureError
+from labelsure.store import blobs, jobs
+from labelsure.store.database import require
+from labelsure.store.tables import DatasetRow, JobRow, new_id
+from labelsure.worker.reporting import Reporter
+
+
+def run(lease: jobs.Lease) -> None:
+    store, progress = lease.store, Reporter(lease)
+    job = store.database.get(JobRow, lease.job_id)
+    before = store.database.get(DatasetRow, job.dataset_id)
+    upload, version = store.blobs.upload(before.id, job.id), new_id()
+    previous = store.blobs.version(before.id, before.version) if before.version else None
+    progress("reading", 0)
+    try:
+        with blobs.creating(store.blobs.version(before.id, version)) as folder:
+            summary = import_file(
+                upload,
+                ColumnMapping(**job.config["mapping"]),
+                previous=previous,
+                target=folder,
+                settings=store.settings,
+                progress=lambda done: progress("checking images", done),
+            ).manifest.summary
+    except LabelsureError as error:
+        lease.fail(str(error))
+        blobs.remove(upload)
+        return
+    with lease.writing() as (session, job):
+        dataset = require(session, DatasetRow, job.dataset_id)
+        had_trusted, sample = before.summary.get("trusted", 0), job.config["trusted_sample"]
+        if summary.trusted != had_trusted and sample != dataset.trusted_sample:
+            # A random audit with hand-picked items added is random no longer.
+            dataset.trusted_sample = "selected" if had_trusted else sample
+        dataset.version, dataset.summary = version, summary.model_dump()
+        jobs.finish(session, job, "succeeded")
+        in_use = jobs.any_running(session, dataset.id)
+    blobs.remove(upload)
+    if previous and not in_use:
+        blobs.remove(previous)

@@ -1,0 +1,38 @@
+"""Child processes that never outlive their parent."""
+
+import os
+import queue
+import subprocess
+import sys
+import threading
+
+
+def start(module: str, *arguments: str, answers: bool = False) -> "subprocess.Popen[bytes]":
+    # -P keeps the user's own files off the import path. A session of its own keeps Ctrl-C for
+    # the parent, which then closes the pipe.
+    return subprocess.Popen(
+        [sys.executable, "-P", "-m", module, *arguments],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE if answers else None,
+        bufsize=0,
+        start_new_session=True,
+    )
+
+
+def stop(process: "subprocess.Popen[bytes]") -> None:
+    with process:
+        process.kill()
+
+
+def follow_parent() -> queue.SimpleQueue[str]:
+    """The parent's lines. This process exits when their pipe closes, however the parent ended."""
+    lines: queue.SimpleQueue[str] = queue.SimpleQueue()
+
+    def listen() -> None:
+        with os.fdopen(os.dup(0)) as pipe:
+            for line in pipe:
+                lines.put(line)
+        os._exit(0)
+
+    threading.Thread(target=listen, daemon=True).start()
+    return lines

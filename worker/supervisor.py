@@ -1,0 +1,33 @@
+"""Keeps one Celery worker running for each queue."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from labelsure.dispatch import QUEUES
+from labelsure.worker import processes
+
+_CONSUMER = "labelsure.worker.consumer"
+
+
+@contextmanager
+def running_workers() -> Iterator[None]:
+    workers = {queue: processes.start(_CONSUMER, queue) for queue in QUEUES}
+    stopping = threading.Event()
+
+    def revive() -> None:
+        while not stopping.wait(1):
+            for queue, process in workers.items():
+                if process.poll() is not None:
+                    processes.stop(process)
+                    workers[queue] = processes.start(_CONSUMER, queue)
+
+    reviver = threading.Thread(target=revive, daemon=True)
+    reviver.start()
+    try:
+        yield
+    finally:
+        stopping.set()
+        reviver.join()
+        for process in workers.values():
+            processes.stop(process)

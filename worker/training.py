@@ -1,0 +1,114 @@
+"""The training job: encode, fit, score, report and publish."""
+
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+from torch import Tensor
+
+from labelsure.bridge.labels import content_order, to_labels
+from labelsure.bridge.results import to_table
+from labelsure.datasets.classes import training_bytes
+from labelsure.datasets.dataset import Dataset, Summary
+from labelsure.errors import InvalidInput
+from labelsure.models import model as models
+from labelsure.models.encoders.table import TableEncoder
+from labelsure.models.options import parse_options
+from labelsure.models.progress import Progress, part
+from labelsure.models.report.build import build_report
+from labelsure.store import Store, blobs, jobs
+from labelsure.store.tables import DatasetRow, JobRow, ModelRow, new_id
+from labelsure.worker.encoding import FeatureCache
+from labelsure.worker.reporting import Reporter
+
+# Encoding takes about this share of a job's time when nothing is cached.
+ENCODING_SHARE = 0.93
+SCORES_PER_GROUP = 4096
+
+
+def run(lease: jobs.Lease) -> None:
+    store, progress = lease.store, Reporter(lease)
+    job = store.database.get(JobRow, lease.job_id)
+    row = store.database.get(DatasetRow, job.dataset_id)
+    if row.version is None:
+        raise InvalidInput(f"The dataset's import failed. {row.error}")
+    _require_memory(Summary(**row.summary), store.settings.max_training_bytes)
+    progress("loading", 0)
+    dataset = Dataset.load(store.blobs.version(row.id, row.version))
+    summary = dataset.manifest.summary
+    card = models.Card(
+        options=parse_options(job.config),
+        classes=summary.classes,
+        annotators=sorted(dataset.votes["annotator"].drop_null().unique().to_pylist()),
+        preprocessing=models.Preprocessing(kind=summary.kind),
+    )
+    labels = to_labels(
+        dataset.items, dataset.votes, card, random_audit=row.trusted_sample == "random"
+    )
+    models.check(card, labels)
+    order = content_order(labels)
+    labels, dataset.items = labels.take(order), dataset.items.take(order.numpy())
+
+    card.preprocessing, inputs, done = _features(store, row, dataset, progress)
+    model, scores, fitted = models.train(card, inputs, labels, part(progress, done, 0.99))
+    progress("writing the report", 0.99)
+    report = build_report(
+        model.card, inputs, labels, scores, fitted, dataset.items["id"].to_pylist()
+    )
+    report.warnings += summary.warnings
+
+    model_id = new_id()
+    target = store.blobs.model(row.id, model_id)
+    with blobs.creating(target) as folder:
+        folder.mkdir()
+        model.save(folder)
+        _write_scores(to_table(scores, card), dataset.items, folder / "scores.parquet")
+    try:
+        with lease.writing() as (session, job):
+            session.add(
+                ModelRow(id=model_id, dataset_id=row.id, job_id=job.id, report=report.model_dump())
+            )
+            job.model_id = model_id
+            jobs.finish(session, job, "succeeded")
+    except jobs.LeaseLost:
+        blobs.remove(target)
+        raise
+
+
+def _require_memory(summary: Summary, limit: int) -> None:
+    if (needed := training_bytes(summary)) > limit:
+        raise InvalidInput(
+            f"{summary.items:,} items in {len(summary.classes):,} classes need about "
+            f"{needed / 2**30:.1f} GB of memory, over the limit of {limit / 2**30:.1f} GB "
+            "(LABELSURE_MAX_TRAINING_BYTES)."
+        )
+
+
+def _features(
+    store: Store, row: DatasetRow, dataset: Dataset, progress: Progress
+) -> tuple[models.Preprocessing, Tensor, float]:
+    """How the items become features, the features, and the share of the job that this took."""
+    kind = dataset.manifest.summary.kind
+    assert kind and row.version
+    if kind == "table":
+        values = dataset.table_values()
+        table = TableEncoder.fit(*values)
+        columns = [feature.model_dump() for feature in dataset.manifest.features]
+        return (
+            models.Preprocessing(kind=kind, table=table, columns=columns),
+            table.encode(*values),
+            0,
+        )
+    progress("loading the encoder", 0)
+    cache = FeatureCache(store, row.id, kind, dataset.items["key"].to_numpy())
+    share = ENCODING_SHARE * len(cache.missing) / len(dataset.items)
+    folder = store.blobs.version(row.id, row.version)
+    return cache.preprocessing, cache.complete(dataset, folder, part(progress, 0, share)), share
+
+
+def _write_scores(scores: pa.Table, items: pa.Table, path: Path) -> None:
+    scores = scores.add_column(0, "id", items["id"].cast(pa.string()))
+    scores = scores.append_column("trusted_label", items["trusted_label"].cast(pa.string()))
+    least_confident_first = scores.take(pc.sort_indices(scores["confidence"]))
+    pq.write_table(least_confident_first, path, SCORES_PER_GROUP, use_dictionary=False)
