@@ -1,0 +1,54 @@
+"""The public sets, read from a folder laid out as docs/benchmarks.md describes."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+SETS = (
+    *("cifar10n-aggregate", "cifar10n-random1", "cifar10n-worst", "cifar100n"),
+    *("ag_news", "trec", "sentiment", "music_genre"),
+)
+CROWD_SETS = ("sentiment", "music_genre")
+
+
+@dataclass(frozen=True)
+class NoisySet:
+    name: str
+    # `id`, `label`, the content, and `annotator` where there is one. Never the truth.
+    table: pd.DataFrame
+    classes: pd.Index
+    truth: NDArray[np.int64]
+    labels: NDArray[np.int64]
+
+    def names(self, codes: NDArray[np.int64]) -> NDArray[np.object_]:
+        return self.classes.to_numpy(object)[codes]
+
+
+def load(data: Path, name: str) -> NoisySet:
+    folder, _, label_column = name.partition("-")
+    table = pd.read_parquet(data / folder / "train.parquet")
+    if label_column:
+        table = table[["id", "truth"]].assign(label=table[label_column])
+    if (ready := data / folder / "train-features.npz").exists():
+        stored = np.load(ready)
+        features = pd.DataFrame((stored["values"] * stored["scale"]).astype(np.float32))
+        table = pd.concat([table, features.add_prefix("feature")], axis=1)
+    table = table.dropna(subset="label").reset_index(drop=True)
+    truth = table.pop("truth")
+    classes = pd.Index(sorted(truth.unique()))
+    codes = (classes.get_indexer(column) for column in (truth, table["label"]))
+    return NoisySet(name, table, classes, *codes)
+
+
+def load_votes(data: Path, name: str) -> pd.DataFrame:
+    return pd.read_parquet(data / name / "votes.parquet")
+
+
+def draw(candidates: NDArray[np.bool_], seed: int) -> NDArray[np.bool_]:
+    """5% of all items, and at least 100, drawn from the candidates."""
+    count = max(100, len(candidates) // 20)
+    chosen = np.random.default_rng(seed).choice(np.flatnonzero(candidates), count, replace=False)
+    return np.isin(np.arange(len(candidates)), chosen)

@@ -1,0 +1,35 @@
+import itertools
+
+import pytest
+
+from labelsure.datasets.dataset import Dataset
+from labelsure.datasets.importer import import_file
+from labelsure.datasets.sheet import ColumnMapping
+from labelsure.settings import Settings
+
+
+@pytest.fixture
+def read(tmp_path):
+    """Import bytes or text, and return the dataset as it was stored."""
+    numbers = itertools.count()
+
+    def read(data, onto=None, settings=None, **mapping):
+        file, target = tmp_path / "upload", tmp_path / f"version{next(numbers)}"
+        file.write_bytes(data.encode() if isinstance(data, str) else data)
+        import_file(
+            file,
+            ColumnMapping(**mapping),
+            previous=onto and onto.folder,
+            target=target,
+            settings=Settings(**settings or {}),
+            progress=lambda _: None,
+        )
+        dataset = Dataset.load(target)
+        dataset.folder, dataset.summary = target, dataset.manifest.summary
+        dataset.ids, dataset.labels = (
+            dataset.items["id"].to_pylist(),
+            dataset.votes["label"].to_pylist(),
+        )
+        return dataset
+
+    return read

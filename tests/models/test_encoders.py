@@ -1,0 +1,60 @@
+import io
+import shutil
+from functools import partial
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+
+from labelsure.errors import LabelsureError
+from labelsure.models.encoders import source
+from labelsure.models.encoders.image import SIDE, ImageEncoder, ImageNetwork, square
+from labelsure.models.encoders.runtimes import CudaRuntime
+from labelsure.models.encoders.table import TableEncoder
+from labelsure.models.encoders.text import TextEncoder, TextNetwork
+from tests.samples import COLOURS, picture
+
+# Without a GPU, the batched half-precision path still runs, on the CPU.
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+
+
+def assert_alike(first, second):
+    similarity = torch.cosine_similarity(
+        *(torch.tensor(np.stack(list(f))) for f in (first, second))
+    )
+    assert similarity.min() > 0.999
+
+
+def test_padded_half_precision_batches_match_single_texts(tiny_encoders):
+    found = source.find(str(tiny_encoders["text_encoder"]))
+    encoder, texts = TextEncoder(found, tiny_encoders["cache_dir"]), ["rain", "goal soup " * 400]
+    batched = CudaRuntime(TextNetwork(found, "sdpa"), DEVICE).run(encoder._words, texts)
+    assert_alike(encoder.encode(texts), batched)
+
+
+def test_half_precision_batches_match_single_images(tiny_encoders):
+    found = source.find(str(tiny_encoders["image_encoder"]))
+    pictures = [partial(Image.open, io.BytesIO(picture(colour))) for colour in COLOURS]
+    runtime = CudaRuntime(ImageNetwork(found, "sdpa"), DEVICE)
+    batched = runtime.run(lambda opened: square(opened(), SIDE), pictures)
+    assert_alike(ImageEncoder(found, tiny_encoders["cache_dir"]).encode(pictures), batched)
+
+
+def test_an_encoder_that_changed_since_training_is_refused(tiny_encoders, tmp_path):
+    folder = shutil.copytree(tiny_encoders["text_encoder"], tmp_path / "text")
+    revision = source.find(str(folder)).revision
+    (folder / "config.json").write_text("{}")
+    with pytest.raises(LabelsureError, match="changed since training"):
+        source.find(str(folder), revision)
+
+
+def test_table_features_stay_finite_and_an_extreme_value_flattens_nothing():
+    numbers = np.array([[at, np.nan, 7] for at in range(500)], np.float32)
+    numbers[0, 0] = 3e38
+    categories = np.array([["a"], [None]] * 250, object)
+    encoder = TableEncoder.fit(numbers, categories)
+    features = encoder.encode(numbers, categories)
+    assert features.isfinite().all()
+    assert features[1:, 0].std() > 0.9
+    assert encoder.encode(numbers[1:2], np.array([["new"]], object))[0, -2:].tolist() == [0, 0]

@@ -1,0 +1,36 @@
+import pytest
+import torch
+
+from labelsure.models.report.calibration import assess
+from labelsure.models.report.intervals import audited_rate, wilson
+
+
+def test_wilson_matches_the_textbook():
+    interval = wilson(0.2, 100)
+    assert [interval.low, interval.high] == pytest.approx([0.1334, 0.2888], abs=1e-4)
+
+
+@pytest.mark.parametrize(("sharpness", "bias"), [(0.0, 0.0), (2.0, 0.0), (6.0, 0.0), (3.0, 1.5)])
+def test_the_interval_covers_however_good_or_biased_the_model(sharpness, bias):
+    generator = torch.Generator().manual_seed(0)
+    odds = sharpness * (torch.randn(5000, generator=generator) - 0.8) - 1
+    wrong, doubt = odds.sigmoid().bernoulli(generator=generator).bool(), (odds + bias).sigmoid()
+    covered = 0
+    for _ in range(1000):
+        audit = torch.randperm(5000, generator=generator)[:150]
+        interval = audited_rate(doubt, doubt[audit], wrong[audit])
+        plain = wilson(float(wrong[audit].float().mean()), 150)
+        assert interval.high - interval.low <= plain.high - plain.low
+        covered += interval.low <= wrong.float().mean() <= interval.high
+    assert 930 <= covered <= 985
+
+
+def test_an_audit_that_contradicts_the_confidences_is_not_calibrated():
+    generator = torch.Generator().manual_seed(0)
+    confidence = torch.rand(400, generator=generator)
+    honest, flattering = (
+        p.bernoulli(generator=generator).bool() for p in (confidence, confidence**3)
+    )
+    assert assess(confidence, honest, 5000).reviews_needed == 0
+    assert assess(confidence, flattering, 5000).reviews_needed > 0
+    assert assess(confidence[:30], honest[:30], 5000).reviews_needed == 70
