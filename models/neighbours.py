@@ -24,6 +24,9 @@ class Neighbours:
     rows: Tensor  # [queries, count]
     distances: Tensor  # [queries, count]
 
+    def of(self, queries: Tensor) -> "Neighbours":
+        return Neighbours(self.rows[queries], self.distances[queries])
+
 
 @dataclass(frozen=True)
 class Index:

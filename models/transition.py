@@ -23,15 +23,14 @@ def vote_table(posterior: Tensor, votes: Votes) -> Tensor:
     return sum_by(votes.label, posterior[votes.item], posterior.shape[1]).T
 
 
-def smoothed(table: Tensor, prior_votes: float = 2.0, frequency: Tensor | None = None) -> Tensor:
+def smoothed(table: Tensor, prior_votes: float = 2.0) -> Tensor:
     """A transition matrix from counts, with each row drawn a little towards the overall accuracy.
 
     The prior's errors land on each class as often as it is voted for, so that it does not
     explain away a rare class's labels as slips from the common ones.
     """
     accuracy = (table.trace() + 1) / (table.sum() + 2)
-    frequency = table.sum(0) if frequency is None else frequency
-    errors = normalise_rows((frequency + 1).expand_as(table).clone().fill_diagonal_(0))
+    errors = normalise_rows((table.sum(0) + 1).expand_as(table).clone().fill_diagonal_(0))
     prior = accuracy * torch.eye(len(table)) + (1 - accuracy) * errors
     return normalise_rows(table + prior_votes * prior)
 

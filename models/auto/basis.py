@@ -13,18 +13,21 @@ SEARCH_ITEMS = 1500
 MOST_LANDMARKS = 2048
 FEWEST_LANDMARKS = 512
 BASIS_CELLS = 2**28
+FEWEST_WHITENED = 32
+# An exponent of 0.5 would whiten fully.
+WHITENING = 0.22
 _JITTER = 1e-3
 
 
 @dataclass(frozen=True)
 class Basis:
     centre: Tensor  # [features]
-    scale: Tensor  # [features]
-    landmarks: Tensor  # [landmarks, features], centred and scaled
+    metric: Tensor  # [features] to scale them, or [features, features] to mix them
+    landmarks: Tensor  # [landmarks, features], already placed
     sharpness: Tensor
 
     def place(self, features: Tensor) -> Tensor:
-        return (features - self.centre) * self.scale
+        return _measured(features - self.centre, self.metric)
 
     def __call__(self, points: Tensor) -> Tensor:
         """[items, landmarks], for points that `place` returned."""
@@ -58,16 +61,17 @@ def choose_basis(
     sample, wanted = sample[first] - centre, wanted[first]
 
     candidates = []
-    for weights in _feature_weights(sample, wanted):
-        scale = weights / (2 * (sample * weights).square().sum(1).mean()).sqrt().clamp_min(1e-6)
-        distances = torch.cdist(sample * scale, sample * scale)
+    for metric in [_label_free_metric(features, centre), *_relevance_metrics(sample, wanted)]:
+        points = _measured(sample, metric)
+        typical = (2 * points.square().sum(1).mean()).sqrt().clamp_min(1e-6)
+        distances = torch.cdist(points, points) / typical
         for sharpness in SHARPNESSES:
             error, penalty = best_penalty(similarity(distances, sharpness), wanted)
-            candidates.append((error, penalty, sharpness, scale))
-    _, penalty, sharpness, scale = min(candidates, key=lambda candidate: candidate[0])
+            candidates.append((error, penalty, sharpness, metric / typical))
+    _, penalty, sharpness, metric = min(candidates, key=lambda candidate: candidate[0])
     count = min(max(BASIS_CELLS // len(features), FEWEST_LANDMARKS), MOST_LANDMARKS)
-    landmarks = (features[order[:count]] - centre) * scale
-    return Basis(centre, scale, landmarks, torch.tensor(sharpness)), penalty
+    landmarks = _measured(features[order[:count]] - centre, metric)
+    return Basis(centre, metric, landmarks, torch.tensor(sharpness)), penalty
 
 
 def best_penalty(gram: Tensor, targets: Tensor) -> tuple[float, float]:
@@ -83,12 +87,26 @@ def best_penalty(gram: Tensor, targets: Tensor) -> tuple[float, float]:
     return min((error(penalty), penalty) for penalty in PENALTIES)
 
 
-def _feature_weights(sample: Tensor, targets: Tensor) -> list[Tensor]:
-    """Equal weights and, for a narrow table, weights that mute its irrelevant columns."""
+def _measured(centred: Tensor, metric: Tensor) -> Tensor:
+    return centred @ metric if metric.ndim == 2 else centred * metric
+
+
+def _label_free_metric(features: Tensor, centre: Tensor) -> Tensor:
+    """Partly whitens an embedding, whose few strongest directions would otherwise drown the rest."""
+    items, width = features.shape
+    if not FEWEST_WHITENED <= width <= min(items / 2, MOST_LANDMARKS):
+        return torch.ones(width)
+    sample = features[:: items // 20_000 + 1] - centre
+    variances, directions = torch.linalg.eigh(sample.T @ sample / len(sample))
+    mixing: Tensor = directions * (variances + 0.1 * variances.mean() + 1e-9) ** -WHITENING
+    return mixing
+
+
+def _relevance_metrics(sample: Tensor, targets: Tensor) -> list[Tensor]:
+    """For a narrow table, weights that mute its irrelevant columns. A wide one would overfit."""
     items, width = sample.shape
-    equal = torch.ones(width)
     if not 1 < width <= items / 10:
-        return [equal]
+        return []
     forest = ExtraTreesClassifier(48, min_samples_leaf=8, max_features=0.4, random_state=0)
     importance = torch.tensor(forest.fit(sample, targets.argmax(1)).feature_importances_).float()
-    return [equal, (importance + 1e-6).sqrt() / sample.std(0).clamp_min(0.3)]
+    return [(importance + 1e-6).sqrt() / sample.std(0).clamp_min(0.3)]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
+from labelsure.models.auto.discriminant import Discriminant
 from labelsure.models.auto.voters import Voters
 from labelsure.models.labels import Labels
 from labelsure.models.neighbours import FAR, Neighbours
@@ -19,21 +20,13 @@ CONTENT = (
     "log_cleaned_head",
     "noisy_neighbours",
     "cleaned_neighbours",
+    "discriminant",
     "class_prior",
 )
-COMBINED = (
-    "distribution",
-    "votes",
-    "vote_share",
-    "vote_share_by_head",
-    "audit",
-    "supplied_confidence",
-    "skill",
-    *CONTENT,
-)
-POWER = 2.0
-KFLOOR = 0.03
-HFLOOR = 0.1
+COMBINED = ("distribution", "votes", "vote_share", "supplied_confidence", *CONTENT)
+# Shares of the class prior that keep each logarithm finite.
+_NEIGHBOUR_FLOOR = 0.01
+_HEAD_FLOOR = 0.2
 
 
 @dataclass(frozen=True)
@@ -53,13 +46,12 @@ class Beliefs:
         # Weights fall to zero at the last neighbour, so it hardly matters who just misses the list.
         distances = near.distances
         last = torch.where(distances < FAR, distances, 0).amax(1, keepdim=True)
-        weights = (
-            (last - distances).clamp_min(0) / (last - distances[:, :1] + 1e-3).abs()
-        ) ** POWER
+        reach = (last - distances[:, :1]).abs() + 1e-3
+        weights = ((last - distances).clamp_min(0) / reach).square()
         shares = (self.shares[near.rows] * weights[:, :, None]).flatten(1)
         totals = torch.zeros(len(shares), len(prior))
         totals.scatter_add_(1, self.classes[near.rows].flatten(1).long(), shares)
-        return (totals / (totals.sum(1, keepdim=True) + 0.01) + KFLOOR * prior).log()
+        return (totals / (totals.sum(1, keepdim=True) + 0.01) + _NEIGHBOUR_FLOOR * prior).log()
 
 
 @dataclass(frozen=True)
@@ -70,8 +62,8 @@ class Fold:
     bias: Tensor  # [HEADS, 1, classes]
     noisy_beliefs: Beliefs
     cleaned_beliefs: Beliefs
+    discriminant: Discriminant
     voters: Voters
-    audit: Tensor  # [observed, true]: log P(true | observed), from the audited items alone
 
 
 @dataclass(frozen=True)
@@ -86,15 +78,16 @@ class ConfidenceScale:
         return replace(labels, votes=replace(labels.votes, confidence=scores.nan_to_num(0)))
 
 
-def content_evidence(heads: Tensor, near: Neighbours, fold: Fold) -> Tensor:
+def content_evidence(points: Tensor, heads: Tensor, near: Neighbours, fold: Fold) -> Tensor:
     """[CONTENT, items, classes], given the heads' outputs [HEADS, items, classes]."""
     prior = fold.bias[-1, 0].clamp_min(0) + 0.01 / heads.shape[2]
     kinds = [
         *heads,
-        (heads[0].clamp_min(0) + HFLOOR * prior).log(),
-        (heads[-1].clamp_min(0) + HFLOOR * prior).log(),
+        (heads[0].clamp_min(0) + _HEAD_FLOOR * prior).log(),
+        (heads[-1].clamp_min(0) + _HEAD_FLOOR * prior).log(),
         fold.noisy_beliefs.vote(near, prior),
         fold.cleaned_beliefs.vote(near, prior),
+        fold.discriminant(points),
         prior.log().expand_as(heads[0]),
     ]
     return torch.stack(kinds)
@@ -105,15 +98,10 @@ def combined_evidence(
 ) -> Tensor:
     """[COMBINED, items, classes]. `own` is each vote's part in its annotator's record."""
     votes, items = labels.votes, len(labels)
-    per_vote = 1 / labels.vote_count[votes.item]
-    share = labels.counts(per_vote)
     kinds = [
         log_distribution,
         sum_by(votes.item, fold.voters.likelihood(votes, own).log(), items),
-        share,
-        share * content[0],
-        sum_by(votes.item, fold.audit[votes.label] * per_vote[:, None], items),
+        labels.counts(1 / labels.vote_count[votes.item]),
         labels.counts(votes.confidence),
-        labels.counts(fold.voters.skill[votes.annotator]),
     ]
     return torch.stack([*kinds, *content])

@@ -23,7 +23,7 @@ class Prior:
 
 def pool(evidence: Tensor, weights: Tensor) -> Tensor:
     """Log probabilities [items, classes] from evidence [kinds, items, classes]."""
-    return torch.tensordot(weights, evidence, 1).log_softmax(1)
+    return torch.log_softmax(torch.tensordot(weights, evidence, 1), 1)
 
 
 def fit_weights(

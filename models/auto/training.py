@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from labelsure.models.auto import checks
+from labelsure.models.auto.discriminant import Discriminant
 from labelsure.models.auto.evidence import (
     COMBINED,
     CONTENT,
@@ -23,12 +24,12 @@ from labelsure.models.auto.pooling import Prior, fit_weights, pool
 from labelsure.models.auto.voters import Voters
 from labelsure.models.labels import Labels, rows_of, with_trusted
 from labelsure.models.neighbours import Neighbours
-from labelsure.models.transition import smoothed, sum_by, vote_table
+from labelsure.models.transition import sum_by
 
 EM_STEPS = 4
 # With nothing to check it against, a head has learned the systematic errors and vouches for them.
 # Its distribution is sharpened by this much, so that labels it disagrees with are doubted.
-SUSPICION = 1.5
+SUSPICION = 1.8
 FEWEST_FAIR_ITEMS = 10
 CONTENT_PRIOR = {
     "noisy_head": (0.0, 1.5),
@@ -38,6 +39,7 @@ CONTENT_PRIOR = {
     "log_cleaned_head": (0.2, 0.3),
     "noisy_neighbours": (0.1, 0.3),
     "cleaned_neighbours": (0.2, 0.3),
+    "discriminant": (0.1, 0.4),
     "class_prior": (0.0, 0.5),
 }
 # The means alone give Bayes' rule: the distribution times the votes' likelihood.
@@ -45,10 +47,7 @@ COMBINED_PRIOR = {
     "distribution": (1.0, 0.2),
     "votes": (1.0, 0.3),
     "vote_share": (0.0, 1.0),
-    "vote_share_by_head": (0.0, 1.0),
-    "audit": (0.0, 0.3),
     "supplied_confidence": (0.0, 0.5),
-    "skill": (0.0, 0.2),
 } | {name: (0.0, spread / 2) for name, (_, spread) in CONTENT_PRIOR.items()}
 _SAMPLE = 5000
 _CHUNK = 4096
@@ -65,8 +64,11 @@ class _View:
 
 
 class Rounds:
-    def __init__(self, heads: Heads, near: Neighbours, labels: Labels, count: int) -> None:
-        self._heads, self._near, self._fold_of = heads, near, labels.folds(count)
+    def __init__(
+        self, points: Tensor, heads: Heads, near: Neighbours, labels: Labels, count: int
+    ) -> None:
+        self._points, self._heads, self._near = points, heads, near
+        self._fold_of = labels.folds(count)
         shares = labels.shares()
         plain = heads.fit(0, shares)[2]
         self.confidence_scale = checks.confidence_scale(plain, labels)
@@ -86,7 +88,8 @@ class Rounds:
             stacked = zip(noisy_head, trusted_head, noisy_head, strict=True)
             weights, bias, outputs = map(torch.stack, stacked)
             beliefs, voters = Beliefs.of(shares, outside), Voters.unknown(labels)
-            parameters = Fold(weights, bias, beliefs, beliefs, voters, self._audit_table(outside))
+            discriminant = Discriminant.fit(points, shares * outside[:, None])
+            parameters = Fold(weights, bias, beliefs, beliefs, discriminant, voters)
             self._views.append(_View(parameters, outputs, shares, outside))
         self._combined_prior = Prior.of(COMBINED, COMBINED_PRIOR)
         self.combined_weights = self._combined_prior.mean
@@ -121,14 +124,8 @@ class Rounds:
             posterior[~others] = pool(evidence[:, ~others], weights).exp()
         return rows, posterior
 
-    def _audit_table(self, outside: Tensor) -> Tensor:
-        audited = self._labels.take(self._audit[outside[self._audit]])
-        table = vote_table(audited.shares(), audited.votes).T
-        frequency = self._labels.votes.label.bincount(minlength=audited.classes).float()
-        return smoothed(table, prior_votes=5, frequency=frequency).log()
-
     def _clean(self, fold: int, view: _View) -> None:
-        """Refit the cleaned head and the neighbours' beliefs to the latest posterior."""
+        """Refit the cleaned head, the neighbours and the discriminant to the latest posterior."""
         if len(self._audit):
             chunks = torch.arange(len(self._labels)).split(_CHUNK)
             evidence = (self._evidence(view, rows, combined=True) for rows in chunks)
@@ -137,11 +134,15 @@ class Rounds:
         view.fold.weights[-1], view.fold.bias[-1], view.heads[-1] = self._heads.fit(
             fold, view.posterior
         )
-        view.fold = replace(view.fold, cleaned_beliefs=Beliefs.of(view.posterior, view.outside))
+        view.fold = replace(
+            view.fold,
+            cleaned_beliefs=Beliefs.of(view.posterior, view.outside),
+            discriminant=Discriminant.fit(self._points, view.posterior * view.outside[:, None]),
+        )
 
     def _evidence(self, view: _View, rows: Tensor, *, combined: bool) -> Tensor:
-        near = Neighbours(self._near.rows[rows], self._near.distances[rows])
-        content = content_evidence(view.heads[:, rows], near, view.fold)
+        near = self._near.of(rows)
+        content = content_evidence(self._points[rows], view.heads[:, rows], near, view.fold)
         if not combined:
             return content
         labels = self._labels.take(rows)

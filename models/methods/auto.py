@@ -20,7 +20,7 @@ from labelsure.models.auto.pooling import pool
 from labelsure.models.auto.training import Rounds
 from labelsure.models.labels import Labels
 from labelsure.models.method import Estimate, Fitted, Method, Task, by_fold
-from labelsure.models.neighbours import Index, Neighbours
+from labelsure.models.neighbours import Index
 from labelsure.models.options import AutoOptions
 
 ROUNDS = 3
@@ -51,7 +51,8 @@ def fit(task: Task, options: AutoOptions) -> Fitted[Auto]:
 
     task.progress("fitting the heads", 0.25)
     count = 5 if len(labels) > MANY_ITEMS else 10
-    rounds = Rounds(Heads(points, basis, penalty, labels.folds(count), count), near, labels, count)
+    heads = Heads(points, basis, penalty, labels.folds(count), count)
+    rounds = Rounds(points, heads, near, labels, count)
     for done in range(ROUNDS):
         task.progress("weighing the evidence", 0.55 + 0.45 * done / ROUNDS)
         rounds.advance()
@@ -78,7 +79,7 @@ def estimate(auto: Auto, inputs: Tensor, labels: Labels) -> Estimate:
     def in_fold(number: int, rows: Tensor, own_labels: Labels) -> Estimate:
         fold = auto.folds[number]
         heads = auto.basis(points[rows]) @ fold.weights + fold.bias
-        content = content_evidence(heads, Neighbours(near.rows[rows], near.distances[rows]), fold)
+        content = content_evidence(points[rows], heads, near.of(rows), fold)
         log_distribution = pool(content, auto.content_weights)
         combined = combined_evidence(content, log_distribution, own_labels, fold)
         pooled = pool(combined, auto.combined_weights)
