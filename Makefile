@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: run demo test lint
+.PHONY: run demo test test-pretrained lint
 
 run: $(VENV)/.run
 	$(BIN)/labelsure serve $(ARGS)
@@ -12,6 +12,9 @@ demo: $(VENV)/.run
 
 test: $(VENV)/.dev
 	$(BIN)/pytest $(ARGS)
+
+test-pretrained: $(VENV)/.dev
+	$(BIN)/pytest -m pretrained $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

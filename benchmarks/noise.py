@@ -22,7 +22,7 @@ def cyclic(truth: Classes, rate: float, random: Generator) -> Classes:
 def circles(
     items: int, mean_rate: float, random: Generator
 ) -> tuple[NDArray[np.float64], Classes, Classes, NDArray[np.float64]]:
-    """The ILFC paper's three rings, noisier towards the top: points, truth, labels and Eq. 2's r."""
+    """The ILFC paper's three rings, noisier towards the top: points, truth, labels, Eq. 2's r."""
     truth, spread = random.integers(0, 3, items), 0.4
     direction = random.uniform(-1, 1, (items, 2))
     direction /= np.linalg.norm(direction, axis=1, keepdims=True)

@@ -71,14 +71,16 @@ class Index:
                 between.masked_fill_(keys[slots // probes, None] == self.keys[inside], FAR)
                 best = between.topk(min(count, between.shape[1]), largest=False, sorted=False)
                 rows[slots, : best.indices.shape[1]] = self.rows[inside][best.indices]
-                distances[slots, : best.indices.shape[1]] = best.values
+                distances[slots, : best.indices.shape[1]] = best.values.float()
         best = distances.view(len(points), -1).topk(count, largest=False)
         return Neighbours(rows.view(len(points), -1).gather(1, best.indices), best.values)
 
 
 def _placed(centred: Tensor) -> Tensor:
-    angular = centred.shape[1] >= ANGULAR_WIDTH
-    return torch.nn.functional.normalize(centred, dim=1) if angular else centred
+    if centred.shape[1] >= ANGULAR_WIDTH:
+        return torch.nn.functional.normalize(centred, dim=1)
+    # In few dimensions neighbours lie so close that rounding would depend on the batch.
+    return centred.double()
 
 
 def _nearest(points: Tensor, centres: Tensor) -> Tensor:

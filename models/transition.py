@@ -15,7 +15,7 @@ def normalise_rows(matrix: Tensor) -> Tensor:
 
 
 def sum_by(groups: Tensor, values: Tensor, count: int) -> Tensor:
-    return torch.zeros(count, *values.shape[1:]).index_add_(0, groups, values)
+    return values.new_zeros(count, *values.shape[1:]).index_add_(0, groups, values)
 
 
 def vote_table(posterior: Tensor, votes: Votes) -> Tensor:

@@ -3,7 +3,7 @@
 import base64
 import binascii
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import pyarrow as pa
 from pydantic import BaseModel, ConfigDict, Field
@@ -24,7 +24,8 @@ class Instance(BaseModel):
 
     model_config = ConfigDict(extra="forbid")
 
-    id: str | int | None = None
+    # A constraint makes pydantic refuse half a surrogate pair, which could not be sent back.
+    id: Annotated[str, Field(min_length=0)] | int | None = None
     text: str | None = None
     image: str | None = Field(None, description="The image file, in base64.")
     features: dict[str, Any] | list[Any] | None = None
@@ -100,6 +101,6 @@ class InstanceReader:
         label = cells.to_name(instance.label)
         if label is not None and label not in self.classes:
             raise InvalidInput(
-                f"the label {label[:60]!r} is not one of the model's classes: {listed(self.classes)}"
+                f"the label {label[:60]!r} is not one of the classes {listed(self.classes)}"
             )
         return label

@@ -8,7 +8,6 @@ from fastapi import APIRouter, Query
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel
 
-from labelsure.datasets.cells import to_text
 from labelsure.errors import TooLarge
 from labelsure.models.options import FLAG_THRESHOLD
 from labelsure.models.report.schema import Interval, Report
@@ -103,8 +102,7 @@ def score_instances(context: Context, model_id: str, body: ScoreRequest) -> Scor
         )
     table = warm_scorer(_folder(context.store, model_id), settings).score(body.instances)
     rows = scores.with_flags(table, body.threshold).to_pylist()
-    ids = (one.id if isinstance(one.id, int) else to_text(one.id) for one in body.instances)
-    results = [Score(id=own, **row) for own, row in zip(ids, rows, strict=True)]
+    results = [Score(id=one.id, **row) for one, row in zip(body.instances, rows, strict=True)]
     return ScoreReply(model_id=model_id, results=results)
 
 

@@ -1,3 +1,8 @@
+import os
+
+# As the command line does, and before torch loads: the tests share their cores with a service.
+os.environ.setdefault("GOMP_SPINCOUNT", "3000")
+
 import pytest
 from hypothesis import settings
 

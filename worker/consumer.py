@@ -45,6 +45,7 @@ class Runner:
                 lease.retry(f"its process died with code {code}, perhaps for lack of memory")
 
     def _answers_within(self, seconds: float) -> bool:
+        assert self._process.stdout
         return bool(select.select([self._process.stdout], [], [], seconds)[0])
 
 

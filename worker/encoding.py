@@ -30,7 +30,7 @@ class FeatureCache:
     def __init__(self, store: Store, dataset_id: str, kind: str, keys: NDArray[np.int64]) -> None:
         self._settings, self._keys = store.settings, keys
         name = store.settings.image_encoder if kind == "image" else store.settings.text_encoder
-        found = source.find(name)
+        found = source.find(kind, name)
         self.preprocessing = Preprocessing(kind=kind, encoder=name, revision=found.revision)
         self._folder = store.blobs.features(dataset_id, found.key)
         self._vectors: dict[int, NDArray[np.float16]] = {}

@@ -92,7 +92,7 @@ def _measured(centred: Tensor, metric: Tensor) -> Tensor:
 
 
 def _label_free_metric(features: Tensor, centre: Tensor) -> Tensor:
-    """Partly whitens an embedding, whose few strongest directions would otherwise drown the rest."""
+    """Partly whitens an embedding, whose few strongest directions would drown the rest."""
     items, width = features.shape
     if not FEWEST_WHITENED <= width <= min(items / 2, MOST_LANDMARKS):
         return torch.ones(width)

@@ -1,7 +1,9 @@
 """Finds a pretrained model's files, by its Hugging Face name or in a folder."""
 
 import hashlib
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from huggingface_hub import snapshot_download
@@ -10,7 +12,10 @@ from labelsure.errors import LabelsureError
 
 # Raise this when a change alters the features, so that cached ones are not reused.
 FEATURES_VERSION = 1
-_FILES = ["config.json", "preprocessor_config.json", "tokenizer*.json", "model*.safetensors*"]
+_NEEDED = {
+    "image": ["config.json", "model*.safetensors*", "preprocessor_config.json"],
+    "text": ["config.json", "model*.safetensors*", "tokenizer.json"],
+}
 
 
 @dataclass(frozen=True)
@@ -25,14 +30,16 @@ class Source:
         return hashlib.sha256(f"{self.revision} {FEATURES_VERSION}".encode()).hexdigest()[:16]
 
 
-def find(name: str, revision: str | None = None) -> Source:
-    """The model's files, at `revision` if one is given. The hub is asked only for what is missing."""
-    folder = Path(name).expanduser()
-    if not folder.is_dir():
-        folder = _download(name, revision)
+def find(kind: str, name: str, revision: str | None = None) -> Source:
+    """The model's files, at `revision` if one is given. Cached files need no network."""
+    needed, is_local = _NEEDED[kind], Path(name).expanduser().is_dir()
+    folder = Path(name).expanduser() if is_local else _download(name, revision, needed)
+    if missing := _missing(folder, needed):
+        raise LabelsureError(f"The {kind} encoder {name!r} lacks {' and '.join(missing)}.")
+    if not is_local:
         return Source(name, folder, folder.name)
     digest = hashlib.sha256()
-    for path in sorted(path for pattern in _FILES for path in folder.glob(pattern)):
+    for path in sorted(path for pattern in needed for path in folder.glob(pattern)):
         with path.open("rb") as file:
             digest.update(hashlib.file_digest(file, "sha256").digest())
     if revision not in (None, digest.hexdigest()):
@@ -40,22 +47,18 @@ def find(name: str, revision: str | None = None) -> Source:
     return Source(name, folder, digest.hexdigest())
 
 
-def _download(name: str, revision: str | None) -> Path:
-    def snapshot(*, offline: bool) -> Path:
-        return Path(
-            snapshot_download(
-                name, revision=revision, allow_patterns=_FILES, local_files_only=offline
-            )
-        )
+def _missing(folder: Path, needed: list[str]) -> list[str]:
+    return [pattern for pattern in needed if not any(folder.glob(pattern))]
 
-    try:
-        cached = snapshot(offline=True)
-        if all(any(cached.glob(pattern)) for pattern in (_FILES[0], _FILES[-1])):
+
+def _download(name: str, revision: str | None, needed: list[str]) -> Path:
+    snapshot = partial(snapshot_download, name, revision=revision, allow_patterns=needed)
+    with suppress(OSError, ValueError):
+        # Another program may have cached only some of the files.
+        if not _missing(cached := Path(snapshot(local_files_only=True)), needed):
             return cached
-    except (OSError, ValueError):
-        pass
     try:
-        return snapshot(offline=False)
+        return Path(snapshot())
     except Exception as error:
         raise LabelsureError(
             f"The encoder {name!r} is not a folder, and could not be downloaded from Hugging Face "

@@ -115,7 +115,7 @@ def require_confidences(labels: Labels, _class_names: list[str]) -> None:
     if labels.votes.confidence.isnan().all():
         raise InvalidInput(
             "ILFC needs a confidence with each label, and the dataset has none. "
-            "Add an `annotator_confidence` column with values from 0 to 1, or use the method `auto`."
+            "Add an `annotator_confidence` column, from 0 to 1, or use the method `auto`."
         )
 
 

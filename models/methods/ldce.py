@@ -147,7 +147,7 @@ def require_trusted(labels: Labels, class_names: list[str]) -> None:
 
 
 def mean_over_folds(items: int, confidences: list[tuple[Tensor, Tensor]]) -> Tensor:
-    """Each item's mean confidence, from the rows and confidences of the folds that trained on it."""
+    """Each item's mean confidence, from each fold's training rows and their confidences."""
     table = torch.full((len(confidences), items), torch.nan)
     for fold, (rows, confidence) in enumerate(confidences):
         table[fold, rows] = confidence

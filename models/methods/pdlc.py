@@ -1,7 +1,7 @@
 """PDLC: purified data based loss correction (Liu, Xu, Zhang and Geng).
 
 Forward correction with GLC's matrix (Hendrycks et al.), in which the labels that LDCE is confident
-of are also partly taken at their word. Three networks are trained: LDCE's, GLC's and the classifier.
+of are also partly taken at their word. It trains LDCE's network, GLC's and the classifier.
 """
 
 from dataclasses import dataclass

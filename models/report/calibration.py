@@ -8,7 +8,7 @@ from labelsure.models.transition import sum_by
 
 FEWEST_AUDITED = 100
 BINS = 10
-# How far the error may exceed what chance gives a perfectly calibrated model, one time in a hundred.
+# How far the error may exceed a perfectly calibrated model's 99th percentile.
 TOLERANCE = 0.01
 _SIMULATIONS = 300
 
@@ -36,7 +36,7 @@ def assess(confidence: Tensor, right: Tensor, labelled: int) -> Calibration:
         reason = (
             "The audit agrees with the confidences."
             if agrees
-            else "The audit disagrees with the confidences. The method `auto` learns from a larger one."
+            else "The audit disagrees with the confidences. `auto` learns from a larger one."
         )
     return Calibration(
         audited=count,

@@ -31,7 +31,7 @@ def audited_rate(doubt: Tensor, audit_doubt: Tensor, wrong: Tensor) -> Interval:
 
 
 def unaudited_rate(doubt: Tensor, disagrees: Tensor) -> Interval:
-    """With no audit there is only a plausible range: from near-certain errors to every disagreement."""
+    """With no audit, only a plausible range: from near-certain errors to every disagreement."""
     rate, count = float(doubt.mean()), len(doubt)
     least = min(float((doubt > 0.95).float().mean()), rate)
     most = max(float(disagrees.float().mean()), rate)

@@ -4,6 +4,7 @@ import logging
 import os
 import signal
 import sys
+import tempfile
 import threading
 from contextlib import nullcontext, suppress
 from pathlib import Path
@@ -37,6 +38,8 @@ def serve(host: str = "127.0.0.1", port: int = 8000, data_dir: DataDir = None) -
 
     store = _open_store(data_dir)
     settings = store.settings
+    # Uploads are spooled there, and the system's own temporary folder may be memory.
+    tempfile.tempdir = str(settings.data_dir)
     api = create_app(store, ensure_key(settings))
     where = "LABELSURE_API_KEY" if settings.api_key else key_file(settings)
     typer.echo(f"labelsure is starting at http://{host}:{port}\nThe API key is in {where}")
@@ -100,7 +103,7 @@ def _open_store(data_dir: Path | None) -> "Store":
 
 def main() -> None:
     logging.basicConfig(level=logging.WARNING)
-    # By default OpenMP threads spin while idle, and two busy processes slow each other many times over.
+    # OpenMP threads spin while idle, so by default two busy processes slow each other severalfold.
     os.environ.setdefault("GOMP_SPINCOUNT", "3000")
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     try:

@@ -37,6 +37,7 @@ def jsonl(rows):
         ",id,size,shop,label\n" + "".join(f"{n},{r}\n" for n, r in enumerate(CLEAN.split()[1:])),
         CLEAN.replace("-1200.25", '"−1,200.25"').replace("c,,", "c,n/a,"),
         CLEAN.replace("c,,", "c,inf,").replace(",y\n", ", y \n"),
+        "".join(",".join(row.split(",")[::-1]) + "\n" for row in CLEAN.split()),
         gzip.compress(CLEAN.encode()),
         zip_bytes({"export/shops.csv": CLEAN}),
     ],
@@ -53,6 +54,7 @@ def test_csv_jsonl_json_and_parquet_agree(read):
     files = (
         csv_bytes(rows),
         jsonl(rows),
+        "// exported\n" + jsonl(dict(reversed(row.items())) for row in rows).replace("\n", ",\n"),
         json.dumps(rows),
         parquet_bytes(pa.Table.from_pylist(rows)),
     )
@@ -180,6 +182,7 @@ def test_unusual_column_names_are_worked_out_or_mapped(read):
         ("text,label\n,x\n,y\n", "no usable item"),
         ("text,label,label\na,x,y\n", "two columns called 'label'"),
         ("text,class,annotation\na,x,y\n", "could each be the label"),
+        ("image,width,label\na.png,3,x\nb.png,4,y\n", "one zip"),
         ("image,label\na.png,x\nb.png,y\n", "one zip"),
         ('{"text": "a", "label": ["x", "y"]}\n{"text": "b", "label": ["x"]}', "Multi-label"),
         ('[{"text": "a"', "not valid JSON"),

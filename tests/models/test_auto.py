@@ -134,6 +134,18 @@ def test_tiny_and_degenerate_datasets_give_finite_scores(items, width, seed, tru
     assert "NaN" not in report.model_dump_json() and "nan" not in str(report.model_dump())
 
 
+@pytest.mark.parametrize("rounded", [False, True])
+def test_crowded_or_tied_points_score_alone_as_in_the_batch(rounded):
+    points, _, noisy, _ = noise.circles(7000, 0.25, np.random.default_rng(0))
+    inputs = torch.tensor(points.round() if rounded else points).float()
+    labels = make_labels(noisy, keys=inputs.unique(dim=0, return_inverse=True)[1])
+    model, scores, _ = fit(inputs, labels)
+    alone = [model.score(inputs[row], labels.take(row)) for row in torch.arange(200).split(1)]
+    for field in ("confidence", "distribution"):
+        joined = torch.cat([getattr(one, field) for one in alone])
+        torch.testing.assert_close(joined, getattr(scores, field)[:200], atol=1e-3, rtol=0)
+
+
 def test_pooling_recovers_the_weights_that_made_the_data():
     generator = torch.Generator().manual_seed(0)
     evidence, weights = torch.randn(2, 20_000, 4, generator=generator), torch.tensor([1.5, -0.5])

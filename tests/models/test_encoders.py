@@ -27,14 +27,14 @@ def assert_alike(first, second):
 
 
 def test_padded_half_precision_batches_match_single_texts(tiny_encoders):
-    found = source.find(str(tiny_encoders["text_encoder"]))
+    found = source.find("text", str(tiny_encoders["text_encoder"]))
     encoder, texts = TextEncoder(found, tiny_encoders["cache_dir"]), ["rain", "goal soup " * 400]
     batched = CudaRuntime(TextNetwork(found, "sdpa"), DEVICE).run(encoder._words, texts)
     assert_alike(encoder.encode(texts), batched)
 
 
 def test_half_precision_batches_match_single_images(tiny_encoders):
-    found = source.find(str(tiny_encoders["image_encoder"]))
+    found = source.find("image", str(tiny_encoders["image_encoder"]))
     pictures = [partial(Image.open, io.BytesIO(picture(colour))) for colour in COLOURS]
     runtime = CudaRuntime(ImageNetwork(found, "sdpa"), DEVICE)
     batched = runtime.run(lambda opened: square(opened(), SIDE), pictures)
@@ -43,10 +43,15 @@ def test_half_precision_batches_match_single_images(tiny_encoders):
 
 def test_an_encoder_that_changed_since_training_is_refused(tiny_encoders, tmp_path):
     folder = shutil.copytree(tiny_encoders["text_encoder"], tmp_path / "text")
-    revision = source.find(str(folder)).revision
+    revision = source.find("text", str(folder)).revision
     (folder / "config.json").write_text("{}")
     with pytest.raises(LabelsureError, match="changed since training"):
-        source.find(str(folder), revision)
+        source.find("text", str(folder), revision)
+
+
+def test_an_encoder_of_the_wrong_kind_is_named(tiny_encoders):
+    with pytest.raises(LabelsureError, match="lacks preprocessor_config"):
+        source.find("image", str(tiny_encoders["text_encoder"]))
 
 
 def test_table_features_stay_finite_and_an_extreme_value_flattens_nothing():

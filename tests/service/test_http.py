@@ -64,6 +64,13 @@ JSON = {"Content-Type": "application/json"}
         ),
         ("POST", "/v1/jobs", {"content": bytes(2_000_001)}, 413, "MAX_REQUEST_BYTES"),
         ("POST", "/v1/jobs", {"content": [bytes(2_000_001)]}, 413, "MAX_REQUEST_BYTES"),
+        (
+            "POST",
+            "/v1/models/x/score",
+            {"content": '{"instances": [{"id": "\\ud800"}]}', "headers": JSON},
+            422,
+            "id",
+        ),
         ("POST", "/v1/models/x/score", {"json": {"instances": [{}] * 301}}, 413, "MAX_INSTANCES"),
     ],
 )

@@ -21,7 +21,9 @@ _loading = threading.Lock()
 
 @lru_cache(maxsize=4)
 def _encoder(kind: str, name: str, revision: str | None, cache: Path) -> ImageEncoder | TextEncoder:
-    return (ImageEncoder if kind == "image" else TextEncoder)(source.find(name, revision), cache)
+    return (ImageEncoder if kind == "image" else TextEncoder)(
+        source.find(kind, name, revision), cache
+    )
 
 
 def encode(

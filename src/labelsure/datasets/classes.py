@@ -14,13 +14,14 @@ FEW_ITEMS = 2
 
 
 def merge_spellings(dataset: Dataset) -> None:
-    """Merge each rare spelling into the common class that differs from it only by case."""
+    """Merge each rare spelling into the common class that differs only by case or a full stop."""
     counts = _counts(dataset.votes["label"]) + _counts(dataset.items["trusted_label"])
     declared = set(dataset.manifest.declared_classes)
     commonest: dict[str, str] = {}
     merged = {}
     for name, count in sorted(counts.items(), key=lambda entry: (-entry[1], entry[0])):
-        common = commonest.setdefault(unicodedata.normalize("NFKC", name).casefold(), name)
+        spelling = unicodedata.normalize("NFKC", name).casefold().removesuffix(".")
+        common = commonest.setdefault(spelling, name)
         rare = count <= counts[common] / 10 or count <= min(FEW_ITEMS, counts[common] / 2)
         if rare and name not in declared:
             merged[name] = common
@@ -51,7 +52,7 @@ def survey(dataset: Dataset) -> tuple[list[str], list[str]]:
 def training_bytes(summary: Summary) -> int:
     """Roughly the memory of the tables, items by classes, that training holds at once."""
     classes = len(summary.classes)
-    return 4 * 16 * (summary.items + classes) * classes
+    return 4 * 32 * (summary.items + classes) * classes
 
 
 def _counts(column: pa.ChunkedArray) -> Counter[str]:

@@ -120,7 +120,9 @@ def _resolve(table: pa.Table, mapping: ColumnMapping) -> dict[str, str | list[st
 
 def _named(table: pa.Table, roles: ColumnMapping, role: str, *tiers: tuple[str, ...]) -> str | None:
     taken = {getattr(roles, r) for r in USUAL_NAMES} | {*roles.ignore, *(roles.features or ())}
-    plain = {name: plain_name(name) for name in table.column_names if name not in taken}
+    plain: dict[str, str] = {
+        name: plain_name(name) for name in table.column_names if name not in taken
+    }
     for tier in tiers:
         matches = [name for name in plain if plain[name] in tier]
         if len(matches) > 1:
@@ -140,9 +142,10 @@ def _ambiguous(role: str, columns: list[str]) -> InvalidInput:
 def _image_column(sheet: Sheet, roles: ColumnMapping) -> str | None:
     table = sheet.table
     if sheet.pictures is None:
-        # Without the files, a column of file names matters only if nothing else is content.
+        # Without the files, other columns of file names may be notes beside a table's features.
         spare = spare_columns(table, roles)
-        return spare[0] if len(spare) == 1 and _names_images(table[spare[0]]) else None
+        meant = [name for name in spare if len(spare) == 1 or plain_name(name) == "image"]
+        return meant[0] if meant and _names_images(table[meant[0]]) else None
     if named := _named(table, roles, "image", ("image",), USUAL_NAMES["image"]):
         return named
     paths = [name for name in spare_columns(table, roles) if _names_images(table[name])]

@@ -226,9 +226,9 @@ def _empty(rows: int, features: list[FeatureColumn]) -> TableValues:
 
 
 def _places(features: list[FeatureColumn]) -> list[tuple[FeatureColumn, slice]]:
-    """Where each feature lies, among the numbers or among the categories."""
+    """Where each feature lies among the numbers or the categories, whatever the columns' order."""
     places, used = [], {True: 0, False: 0}
-    for feature in features:
+    for feature in sorted(features, key=lambda feature: feature.name.casefold()):
         start = used[feature.type == "category"]
         used[feature.type == "category"] += feature.width
         places.append((feature, slice(start, start + feature.width)))

@@ -16,7 +16,7 @@ from labelsure.errors import InvalidInput
 
 FORMATS = "CSV, JSON, JSONL, Parquet, or a zip or tar of images"
 TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".parquet")
-_JSON_START = re.compile(r'\s*(```\w*\s*)?(\{\s*["}]|\[\s*[\]{])')
+_JSON_START = re.compile(r'\s*+((```|//|#).*+\s*+)*+(\{\s*["}]|\[\s*[\]{])')
 
 
 @contextmanager

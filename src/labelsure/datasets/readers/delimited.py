@@ -51,5 +51,5 @@ def _rows(lines: list[str], options: dict[str, Any]) -> Iterator[list[str] | str
         if len(line) > csv.field_size_limit():
             yield f"it has a cell of more than {csv.field_size_limit():,} characters"
         else:
-            quoting = csv.QUOTE_NONE if line.count('"') % 2 else csv.QUOTE_MINIMAL
-            yield next(csv.reader([line], quoting=quoting, **options))
+            unpaired = line.count('"') % 2
+            yield next(csv.reader([line], quotechar=None if unpaired else '"', **options))

@@ -23,7 +23,7 @@ def parse(text: str) -> Iterator[tuple[int, Any]]:
     lines = [
         (number, line)
         for number, line in enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1)
-        if line.strip() and not line.startswith("```")
+        if line.strip() and not line.startswith(("```", "//", "#"))
     ]
     one_per_line = any(
         line.startswith("{") and isinstance(_loads(line), dict) for _, line in lines[:3]
@@ -42,13 +42,14 @@ def parse(text: str) -> Iterator[tuple[int, Any]]:
 
 def _loads(text: str) -> Any:
     try:
-        return json.loads(text, strict=False)
+        return json.loads(text.rstrip(", \t"), strict=False)
     except (ValueError, RecursionError) as error:
         return error
 
 
 def to_sheet(records: Iterable[tuple[int, Any]]) -> Sheet:
-    rows, positions, rejects = [], [], []
+    rows: list[int] = []
+    positions, rejects = [], []
     columns: dict[str, list[Any]] = {}
     for position, (number, record) in enumerate(records):
         if not isinstance(record, dict):
