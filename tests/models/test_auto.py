@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 import torch
@@ -131,7 +133,7 @@ def test_tiny_and_degenerate_datasets_give_finite_scores(items, width, seed, tru
     )
     _, scores, report = fit(points, labels)
     assert scores.posterior.isfinite().all()
-    assert "NaN" not in report.model_dump_json() and "nan" not in str(report.model_dump())
+    assert "NaN" not in json.dumps(report.model_dump())
 
 
 @pytest.mark.parametrize("rounded", [False, True])
