@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: run demo test test-pretrained lint
+.PHONY: run demo test test-pretrained test-browser test-label-studio lint
 
 run: $(VENV)/.run
 	$(BIN)/labelsure serve $(ARGS)
@@ -15,6 +15,13 @@ test: $(VENV)/.dev
 
 test-pretrained: $(VENV)/.dev
 	$(BIN)/pytest -m pretrained $(ARGS)
+
+test-browser: $(VENV)/.dev
+	$(BIN)/pytest -m browser $(ARGS)
+
+test-label-studio: $(VENV)/.dev $(VENV)-label-studio/.installed
+	LABEL_STUDIO_COMMAND=$(abspath $(VENV))-label-studio/bin/label-studio \
+		$(BIN)/pytest -m label_studio $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -29,4 +36,9 @@ $(VENV)/.run: pyproject.toml
 
 $(VENV)/.dev: $(VENV)/.run
 	$(BIN)/pip install -e ".[dev]"
+	touch $@
+
+$(VENV)-label-studio/.installed:
+	$(PYTHON) -m venv $(VENV)-label-studio
+	$(VENV)-label-studio/bin/pip install "label-studio>=1.23,<1.24"
 	touch $@

@@ -12,7 +12,17 @@ from fastapi import Depends, FastAPI
 from fastapi.security import HTTPBearer
 
 from labelsure.dispatch import Dispatcher
-from labelsure.service import datasets, jobs, models, problems
+from labelsure.service import (
+    datasets,
+    exports,
+    items,
+    jobs,
+    label_studio,
+    models,
+    page,
+    problems,
+    reviews,
+)
 from labelsure.service.context import Services
 from labelsure.service.guard import Guard
 from labelsure.store import Store
@@ -36,8 +46,9 @@ def create_app(store: Store, key: str) -> FastAPI:
     problems.install(app)
     # Guard checks the key. This only tells readers of the OpenAPI document about it.
     bearer = Depends(HTTPBearer(auto_error=False))
-    for router in (datasets.router, jobs.router, models.router):
-        app.include_router(router, dependencies=[bearer], responses=problems.RESPONSES)
+    for routes in (datasets, items, jobs, models, reviews, exports, label_studio):
+        app.include_router(routes.router, dependencies=[bearer], responses=problems.RESPONSES)
+    app.include_router(page.router)
     app.add_api_route("/health", health)
     return app
 

@@ -6,7 +6,7 @@ import secrets
 from pathlib import Path
 
 from labelsure.settings import Settings
-from labelsure.store import blobs
+from labelsure.store import files
 
 
 def key_file(settings: Settings) -> Path:
@@ -24,7 +24,7 @@ def ensure_key(settings: Settings) -> str:
     if key := stored_key(settings):
         return key
     key = secrets.token_urlsafe(32)
-    with blobs.creating(key_file(settings)) as draft:
+    with files.creating(key_file(settings)) as draft:
         draft.touch(mode=0o600)
         draft.write_text(f"{key}\n")
     return key

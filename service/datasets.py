@@ -7,13 +7,13 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Form, UploadFile
 from pydantic import ValidationError
 
+from labelsure.bridge.stored import version_folder
 from labelsure.datasets.dataset import Summary, load_rejects
 from labelsure.datasets.sheet import ColumnMapping, Reject
 from labelsure.dispatch import SHORT_QUEUE
-from labelsure.errors import Conflict, InvalidInput
+from labelsure.errors import InvalidInput
 from labelsure.service.context import Context, Limit, Offset, Page, Services, page_of_rows
 from labelsure.service.problems import describe
-from labelsure.store import blobs
 from labelsure.store.database import require
 from labelsure.store.tables import DatasetRow, JobRow, new_id
 
@@ -61,7 +61,7 @@ def _import_job(
         id=new_id(), dataset_id=dataset_id, kind="import", queue=SHORT_QUEUE, config=config
     )
     target = context.store.blobs.upload(dataset_id, job.id)
-    with blobs.creating(target) as draft, draft.open("wb") as copy:
+    with context.store.blobs.creating(target) as draft, draft.open("wb") as copy:
         shutil.copyfileobj(file.file, copy, 2**20)
     return job
 
@@ -122,9 +122,7 @@ def list_rejects(
 ) -> Page[Reject]:
     """Each row or file that was left out, and why."""
     row = context.store.database.get(DatasetRow, dataset_id)
-    if row.version is None:
-        raise Conflict(row.error or "The dataset is still importing. Ask again when it is ready.")
-    rejects = load_rejects(context.store.blobs.version(row.id, row.version))
+    rejects = load_rejects(version_folder(context.store, row))
     return Page(
         items=rejects[offset : offset + limit], total=len(rejects), offset=offset, limit=limit
     )
@@ -135,4 +133,4 @@ def delete_dataset(context: Context, dataset_id: str) -> None:
     """Delete the dataset with its jobs, models and cached features."""
     with context.store.database.writing() as session:
         session.delete(require(session, DatasetRow, dataset_id))
-    blobs.remove(context.store.blobs.dataset(dataset_id))
+    context.store.blobs.remove(context.store.blobs.dataset(dataset_id))

@@ -9,12 +9,17 @@ from labelsure.service.problems import problem
 from labelsure.settings import Settings
 
 
+def _is_public(method: str, path: str) -> bool:
+    """The page's own files hold no data. It sends the key with each call that it makes."""
+    return method == "GET" and (path in ("/", "/health") or path.startswith("/static/"))
+
+
 class Guard:
     def __init__(self, app: ASGIApp, key: str, settings: Settings) -> None:
         self._app, self._key, self._settings = app, key, settings
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http" or (scope["method"], scope["path"]) == ("GET", "/health"):
+        if scope["type"] != "http" or _is_public(scope["method"], scope["path"]):
             return await self._app(scope, receive, send)
         headers = Headers(scope=scope)
         if not is_authorised(headers.get("authorization", ""), self._key):

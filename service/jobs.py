@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag
 from labelsure.dispatch import TRAIN_QUEUE
 from labelsure.errors import Conflict, InvalidInput
 from labelsure.models.options import AutoOptions, IlfcOptions, LdceOptions, PdlcOptions
+from labelsure.models.progress import Epoch
 from labelsure.service.context import Context, Limit, Offset, Page, page_of_rows
 from labelsure.store import jobs
 from labelsure.store.database import require
@@ -74,6 +75,8 @@ class JobRead(BaseModel):
     attempt: int
     options: dict[str, Any] = Field(validation_alias="config")
     model_id: str | None
+    history: list[Epoch] = Field(description="Each epoch of a network's training.")
+    result: dict[str, Any] = Field(description="What a Label Studio job did.")
     error: str | None
     created_at: datetime
     finished_at: datetime | None

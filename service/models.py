@@ -15,7 +15,7 @@ from labelsure.service import scores
 from labelsure.service.context import Context, Limit, Offset, Page, page_of_rows
 from labelsure.service.instances import ScoreRequest
 from labelsure.service.scores import Score
-from labelsure.store import Store, blobs
+from labelsure.store import Store
 from labelsure.store.database import require
 from labelsure.store.tables import ModelRow
 
@@ -53,7 +53,8 @@ def _show(row: ModelRow) -> ModelRead:
 
 
 def _folder(store: Store, model_id: str) -> Path:
-    return store.blobs.model(store.database.get(ModelRow, model_id).dataset_id, model_id)
+    dataset_id = store.database.get(ModelRow, model_id).dataset_id
+    return store.blobs.fetch(store.blobs.model(dataset_id, model_id))
 
 
 @router.get("")
@@ -111,4 +112,4 @@ def delete_model(context: Context, model_id: str) -> None:
     """Delete the model and its scores."""
     with context.store.database.writing() as session:
         session.delete(row := require(session, ModelRow, model_id))
-    blobs.remove(context.store.blobs.model(row.dataset_id, model_id))
+    context.store.blobs.remove(context.store.blobs.model(row.dataset_id, model_id))

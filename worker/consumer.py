@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from labelsure.dispatch import TASK, Dispatcher
 from labelsure.settings import Settings
-from labelsure.store import Store, blobs, jobs
+from labelsure.store import Store, jobs
 from labelsure.store.tables import DatasetRow, JobRow
 from labelsure.worker import processes
 
@@ -62,7 +62,7 @@ def run_job(store: Store, dispatcher: Dispatcher, runner: Runner, job_id: str) -
         deleted = session.get(DatasetRow, dataset_id) is None
     if deleted:
         # The runner may have written more since the dataset's folder was removed.
-        blobs.remove(store.blobs.dataset(dataset_id))
+        store.blobs.remove(store.blobs.dataset(dataset_id))
     for job in waiting:
         dispatcher.send(job)
 

@@ -11,15 +11,16 @@ import torch
 from numpy.typing import NDArray
 from safetensors import safe_open
 from safetensors.numpy import save_file
+from sqlalchemy import select
 from torch import Tensor
 
-from labelsure.bridge import features
-from labelsure.datasets.dataset import Dataset, stored_images
+from labelsure.bridge import features, stored
+from labelsure.datasets.dataset import Dataset
 from labelsure.models.encoders import source
 from labelsure.models.model import Preprocessing
 from labelsure.models.progress import Progress
-from labelsure.store import Store, blobs
-from labelsure.store.tables import new_id
+from labelsure.store import Store
+from labelsure.store.tables import DatasetRow, new_id
 
 SHARD_ITEMS = 2048
 
@@ -27,19 +28,23 @@ SHARD_ITEMS = 2048
 class FeatureCache:
     """A dataset keeps its own copy of each feature it uses, so deleting it needs no bookkeeping."""
 
-    def __init__(self, store: Store, dataset_id: str, kind: str, keys: NDArray[np.int64]) -> None:
-        self._settings, self._keys = store.settings, keys
+    def __init__(self, store: Store, row: DatasetRow, kind: str, keys: NDArray[np.int64]) -> None:
+        self._store, self._row, self._keys = store, row, keys
         name = store.settings.image_encoder if kind == "image" else store.settings.text_encoder
         found = source.find(kind, name)
         self.preprocessing = Preprocessing(kind=kind, encoder=name, revision=found.revision)
-        self._folder = store.blobs.features(dataset_id, found.key)
+        self._folder = store.blobs.features(row.id, found.key)
         self._vectors: dict[int, NDArray[np.float16]] = {}
         self.missing = set(keys.tolist())
-        shards = store.blobs.feature_shards(found.key)
-        for shard in sorted(shards, key=lambda shard: shard.parent != self._folder):
-            # Another dataset may be deleted at any moment.
-            with suppress(FileNotFoundError):
-                self._take_from(shard)
+        with store.database.reading() as session:
+            datasets = session.execute(select(DatasetRow.id, DatasetRow.summary)).all()
+        others = [id_ for id_, facts in datasets if facts.get("kind") == kind and id_ != row.id]
+        for dataset_id in (row.id, *others):
+            folder = store.blobs.features(dataset_id, found.key)
+            for shard in store.blobs.listing(folder) if self.missing else []:
+                # Another dataset may be deleted at any moment.
+                with suppress(FileNotFoundError):
+                    self._take_from(store.blobs.fetch(shard))
 
     def _take_from(self, shard: Path) -> None:
         if not self.missing:
@@ -55,16 +60,18 @@ class FeatureCache:
     def _add(self, vectors: dict[int, NDArray[np.float16]], *, save: bool) -> None:
         if save:
             tensors = {"keys": np.array(list(vectors)), "vectors": np.stack(list(vectors.values()))}
-            with blobs.creating(self._folder / f"{new_id()}.safetensors") as path:
+            with self._store.blobs.creating(self._folder / f"{new_id()}.safetensors") as path:
                 save_file(tensors, path)
         self._vectors |= vectors
         self.missing -= vectors.keys()
 
-    def complete(self, dataset: Dataset, folder: Path, progress: Progress) -> Tensor:
+    def complete(self, dataset: Dataset, progress: Progress) -> Tensor:
         """Encode what is missing, and return the features of all the keys."""
         if total := len(self.missing):
-            keyed, contents = itertools.tee(self._contents(dataset, folder))
-            vectors = features.encode((c for _, c in contents), self.preprocessing, self._settings)
+            keyed, contents = itertools.tee(self._contents(dataset))
+            vectors = features.encode(
+                (c for _, c in contents), self.preprocessing, self._store.settings
+            )
             progress("encoding", 0)
             shard = {}
             for done, ((key, _), vector) in enumerate(zip(keyed, vectors, strict=True), start=1):
@@ -75,8 +82,8 @@ class FeatureCache:
                 progress("encoding", done / total)
         return torch.tensor(np.stack([self._vectors[key] for key in self._keys.tolist()])).float()
 
-    def _contents(self, dataset: Dataset, folder: Path) -> Iterator[tuple[int, Any]]:
+    def _contents(self, dataset: Dataset) -> Iterator[tuple[int, Any]]:
         if self.preprocessing.kind == "image":
-            return stored_images(folder, self.missing)
+            return stored.images(self._store, self._row, self.missing)
         texts = dict(zip(*dataset.items.select(["key", "text"]).to_pydict().values(), strict=True))
         return ((key, texts[key]) for key in sorted(self.missing))

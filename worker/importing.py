@@ -3,7 +3,7 @@
 from labelsure.datasets.importer import import_file
 from labelsure.datasets.sheet import ColumnMapping
 from labelsure.errors import LabelsureError
-from labelsure.store import blobs, jobs
+from labelsure.store import jobs
 from labelsure.store.database import require
 from labelsure.store.tables import DatasetRow, JobRow, new_id
 from labelsure.worker.reporting import Reporter
@@ -17,18 +17,18 @@ def run(lease: jobs.Lease) -> None:
     previous = store.blobs.version(before.id, before.version) if before.version else None
     progress("reading", 0)
     try:
-        with blobs.creating(store.blobs.version(before.id, version)) as folder:
+        with store.blobs.creating(store.blobs.version(before.id, version)) as folder:
             summary = import_file(
-                upload,
+                store.blobs.fetch(upload),
                 ColumnMapping(**job.config["mapping"]),
-                previous=previous,
+                previous=store.blobs.fetch(previous) if previous else None,
                 target=folder,
                 settings=store.settings,
                 progress=lambda done: progress("checking images", done),
             ).manifest.summary
     except LabelsureError as error:
         lease.fail(str(error))
-        blobs.remove(upload)
+        store.blobs.remove(upload)
         return
     with lease.writing() as (session, job):
         dataset = require(session, DatasetRow, job.dataset_id)
@@ -39,6 +39,6 @@ def run(lease: jobs.Lease) -> None:
         dataset.version, dataset.summary = version, summary.model_dump()
         jobs.finish(session, job, "succeeded")
         in_use = jobs.any_running(session, dataset.id)
-    blobs.remove(upload)
+    store.blobs.remove(upload)
     if previous and not in_use:
-        blobs.remove(previous)
+        store.blobs.remove(previous)

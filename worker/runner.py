@@ -6,15 +6,28 @@ import os
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from importlib import import_module
 
 from labelsure.dispatch import SHORT_QUEUE
 from labelsure.errors import LabelsureError
 from labelsure.settings import Settings
 from labelsure.store import Store
 from labelsure.store.jobs import Lease, LeaseLost
+from labelsure.store.tables import JobRow
 from labelsure.worker import processes
 
+# For each kind of job, the module whose `run` does it.
+MODULES = {
+    "import": "labelsure.worker.importing",
+    "train": "labelsure.worker.training",
+    "label_studio": "labelsure.worker.label_studio",
+}
+
 log = logging.getLogger(__name__)
+
+
+def _run(lease: Lease) -> None:
+    import_module(MODULES[lease.store.database.get(JobRow, lease.job_id).kind]).run(lease)
 
 
 def attempt(work: Callable[[Lease], None], lease: Lease) -> None:
@@ -48,14 +61,11 @@ def main(queue: str) -> None:
     answers = os.dup(1)
     os.dup2(2, 1)
     os.nice(5)
-    if queue == SHORT_QUEUE:
-        from labelsure.worker.importing import run
-    else:
-        from labelsure.worker.training import run
+    import_module(MODULES["import" if queue == SHORT_QUEUE else "train"])
     store = Store(Settings())
     while True:
         job_id, number = requests.get().split()
-        attempt(run, Lease(store, job_id, int(number)))
+        attempt(_run, Lease(store, job_id, int(number)))
         os.write(answers, b"done\n")
 
 

@@ -1,14 +1,8 @@
 """The training job: encode, fit, score, report and publish."""
 
-from pathlib import Path
-
-import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.parquet as pq
 from torch import Tensor
 
-from labelsure.bridge.labels import content_order, to_labels
-from labelsure.bridge.results import to_table
+from labelsure.bridge.stored import version_folder
 from labelsure.datasets.classes import training_bytes
 from labelsure.datasets.dataset import Dataset, Summary
 from labelsure.errors import InvalidInput
@@ -17,14 +11,15 @@ from labelsure.models.encoders.table import TableEncoder
 from labelsure.models.options import parse_options
 from labelsure.models.progress import Progress, part
 from labelsure.models.report.build import build_report
-from labelsure.store import Store, blobs, jobs
+from labelsure.store import Store, jobs
 from labelsure.store.tables import DatasetRow, JobRow, ModelRow, new_id
 from labelsure.worker.encoding import FeatureCache
+from labelsure.worker.labelling import current_labels
 from labelsure.worker.reporting import Reporter
+from labelsure.worker.score_files import write_scores
 
 # Encoding takes about this share of a job's time when nothing is cached.
 ENCODING_SHARE = 0.93
-SCORES_PER_GROUP = 4096
 
 
 def run(lease: jobs.Lease) -> None:
@@ -35,7 +30,7 @@ def run(lease: jobs.Lease) -> None:
         raise InvalidInput(f"The dataset's import failed. {row.error}")
     _require_memory(Summary(**row.summary), store.settings.max_training_bytes)
     progress("loading", 0)
-    dataset = Dataset.load(store.blobs.version(row.id, row.version))
+    dataset = Dataset.load(version_folder(store, row))
     summary = dataset.manifest.summary
     card = models.Card(
         options=parse_options(job.config),
@@ -43,12 +38,8 @@ def run(lease: jobs.Lease) -> None:
         annotators=sorted(dataset.votes["annotator"].drop_null().unique().to_pylist()),
         preprocessing=models.Preprocessing(kind=summary.kind),
     )
-    labels = to_labels(
-        dataset.items, dataset.votes, card, random_audit=row.trusted_sample == "random"
-    )
+    labels = current_labels(store, row, dataset, card)
     models.check(card, labels)
-    order = content_order(labels)
-    labels, dataset.items = labels.take(order), dataset.items.take(order.numpy())
 
     card.preprocessing, inputs, done = _features(store, row, dataset, progress)
     model, scores, fitted = models.train(card, inputs, labels, part(progress, done, 0.99))
@@ -60,10 +51,10 @@ def run(lease: jobs.Lease) -> None:
 
     model_id = new_id()
     target = store.blobs.model(row.id, model_id)
-    with blobs.creating(target) as folder:
+    with store.blobs.creating(target) as folder:
         folder.mkdir()
         model.save(folder)
-        _write_scores(to_table(scores, card), dataset.items, folder / "scores.parquet")
+        write_scores(folder, dataset, model.card, inputs, labels, scores)
     try:
         with lease.writing() as (session, job):
             session.add(
@@ -72,7 +63,7 @@ def run(lease: jobs.Lease) -> None:
             job.model_id = model_id
             jobs.finish(session, job, "succeeded")
     except jobs.LeaseLost:
-        blobs.remove(target)
+        store.blobs.remove(target)
         raise
 
 
@@ -101,14 +92,6 @@ def _features(
             0,
         )
     progress("loading the encoder", 0)
-    cache = FeatureCache(store, row.id, kind, dataset.items["key"].to_numpy())
+    cache = FeatureCache(store, row, kind, dataset.items["key"].to_numpy())
     share = ENCODING_SHARE * len(cache.missing) / len(dataset.items)
-    folder = store.blobs.version(row.id, row.version)
-    return cache.preprocessing, cache.complete(dataset, folder, part(progress, 0, share)), share
-
-
-def _write_scores(scores: pa.Table, items: pa.Table, path: Path) -> None:
-    scores = scores.add_column(0, "id", items["id"].cast(pa.string()))
-    scores = scores.append_column("trusted_label", items["trusted_label"].cast(pa.string()))
-    least_confident_first = scores.take(pc.sort_indices(scores["confidence"]))
-    pq.write_table(least_confident_first, path, SCORES_PER_GROUP, use_dictionary=False)
+    return cache.preprocessing, cache.complete(dataset, part(progress, 0, share)), share

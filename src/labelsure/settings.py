@@ -23,11 +23,18 @@ class Settings(BaseSettings):
     image_encoder: str = "facebook/dinov2-small"
     text_encoder: str = "sentence-transformers/paraphrase-multilingual-mpnet-base-v2"
 
+    label_studio_url: str | None = None
+    label_studio_token: SecretStr | None = None
+
     lease_seconds: PositiveFloat = 30
     max_attempts: PositiveInt = 3
 
     max_upload_bytes: PositiveInt = 20 * GIB
     max_unpacked_bytes: PositiveInt = 50 * GIB
+    max_unpack_ratio: PositiveInt = 1000
+    max_files: PositiveInt = 5_000_000
+    max_columns: PositiveInt = 20_000
+    max_text_length: PositiveInt = 1_000_000
     max_request_bytes: PositiveInt = GIB // 4
     max_instances: PositiveInt = 1000
     max_pixels: PositiveInt = 120_000_000
@@ -41,9 +48,9 @@ class Settings(BaseSettings):
 
     @field_validator("storage_url")
     @classmethod
-    def _local(cls, url: str | None) -> str | None:
-        if url and "://" in url.removeprefix("file://"):
-            raise ValueError("must be a folder or a file:// URL")
+    def _folder_or_bucket(cls, url: str | None) -> str | None:
+        if url and "://" in url and not url.startswith(("file://", "s3://")):
+            raise ValueError("must be a folder or an s3:// URL")
         return url
 
     @property
@@ -55,7 +62,12 @@ class Settings(BaseSettings):
         return self.broker_url or f"sqla+sqlite:///{self.data_dir / 'broker.db'}"
 
     @property
-    def storage(self) -> Path:
-        if self.storage_url:
+    def remote_storage(self) -> str | None:
+        url = self.storage_url
+        return url.rstrip("/") if url and url.startswith("s3://") else None
+
+    @property
+    def local_storage(self) -> Path:
+        if self.storage_url and not self.remote_storage:
             return Path(self.storage_url.removeprefix("file://")).resolve()
         return self.data_dir / "blobs"

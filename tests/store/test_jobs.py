@@ -7,8 +7,9 @@ from alembic.migration import MigrationContext
 
 from labelsure import migrations
 from labelsure.settings import Settings
-from labelsure.store import Store, blobs, jobs
-from labelsure.store.tables import DatasetRow, JobRow, Row
+from labelsure.store import Store, files, jobs
+from labelsure.store.reviews import ReviewRow
+from labelsure.store.tables import DatasetRow, JobRow
 
 
 @pytest.fixture
@@ -33,7 +34,7 @@ def expire(lease):
 
 def test_migrations_build_the_tables(store):
     with store.database.engine.connect() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), Row.metadata) == []
+        assert compare_metadata(MigrationContext.configure(connection), ReviewRow.metadata) == []
 
 
 def test_only_one_of_many_claims_wins(store):
@@ -72,7 +73,7 @@ def test_training_waits_for_an_earlier_import(store):
 
 
 def test_a_failed_write_leaves_nothing(tmp_path):
-    with pytest.raises(OSError), blobs.creating(tmp_path / "target") as draft:
+    with pytest.raises(OSError), files.creating(tmp_path / "target") as draft:
         draft.write_text("half")
         raise OSError
     assert list(tmp_path.iterdir()) == []

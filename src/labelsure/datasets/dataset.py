@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, Self
+from typing import BinaryIO, Literal, Self
 
 import numpy as np
 import pyarrow as pa
@@ -39,6 +39,7 @@ REJECTS = pa.schema(
     {"row": pa.int64(), "file": pa.string(), "id": pa.string(), "reason": pa.string()}
 )
 IMAGES = pa.schema({"key": pa.int64(), "bytes": pa.large_binary()})
+IMAGE_SHARDS = "images-*.parquet"
 
 
 class Summary(BaseModel):
@@ -118,17 +119,15 @@ def load_rejects(folder: Path) -> list[Reject]:
 
 
 def image_shards(folder: Path) -> list[Path]:
-    return sorted(folder.glob("images-*.parquet"))
+    return sorted(folder.glob(IMAGE_SHARDS))
 
 
-def stored_images(folder: Path, keys: set[int]) -> Iterator[tuple[int, bytes]]:
-    """The bytes of the images with these keys, each once, in stored order."""
-    remaining = set(keys)
-    for shard in image_shards(folder) if keys else []:
-        file = pq.ParquetFile(shard)
-        for group in range(file.num_row_groups):
-            images = file.read_row_group(group)
-            for key, data in zip(images["key"].to_pylist(), images["bytes"], strict=True):
-                if key in remaining:
-                    remaining.remove(key)
+def stored_images(shard: Path | BinaryIO, keys: set[int]) -> Iterator[tuple[int, bytes]]:
+    """The bytes of the shard's images that have these keys. Only their row groups are read."""
+    file = pq.ParquetFile(shard)
+    for group in range(file.num_row_groups):
+        held = file.read_row_group(group, ["key"], use_threads=False)["key"].to_pylist()
+        if not keys.isdisjoint(held):
+            for key, data in zip(held, file.read_row_group(group)["bytes"], strict=True):
+                if key in keys:
                     yield key, data.as_py()

@@ -16,6 +16,8 @@ from labelsure.errors import InvalidInput
 
 _GROUP_BYTES = 64 * 2**20
 _GROUP_IMAGES = 1024
+# Showing one image reads about this much.
+_READ_BYTES = 4 * 2**20
 
 
 @dataclass
@@ -47,7 +49,8 @@ def store_pictures(
             checked = zip(group, pool.map(fault_of, group.values()), strict=True)
             faults.update({key: fault for key, fault in checked if fault})
             good = {key: data for key, data in group.items() if key not in faults}
-            writer.write_table(pa.table([list(good), list(good.values())], IMAGES))
+            table = pa.table([list(good), list(good.values())], IMAGES)
+            writer.write_table(table, 1 + len(table) * _READ_BYTES // (table.nbytes + 1))
             done(len(stored.keys))
     for index, key in enumerate(stored.keys):
         if key in faults:

@@ -10,4 +10,4 @@ class Store:
         settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.settings = settings
         self.database = Database(settings.database)
-        self.blobs = Blobs(settings.storage)
+        self.blobs = Blobs(settings)

@@ -1,18 +1,27 @@
-"""Where files live. All that derives from a dataset is under its folder, and goes with it."""
+"""Where files live. All that derives from a dataset is under its folder, and goes with it.
 
-import os
-import shutil
+A stored file never changes. With S3, the local folder is a cache of the bucket: write through
+`creating`, and read what `fetch` or `open` returns.
+"""
+
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
-from labelsure.store.tables import new_id
+import fsspec
+
+from labelsure.settings import Settings
+from labelsure.store import files
 
 
 class Blobs:
-    def __init__(self, root: Path) -> None:
-        self.root = root / "datasets"
+    def __init__(self, settings: Settings) -> None:
+        self.root = settings.local_storage / "datasets"
         self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.is_remote = settings.remote_storage is not None
+        url = f"{settings.remote_storage}/datasets" if self.is_remote else str(self.root)
+        self._system, self._prefix = fsspec.url_to_fs(url, use_listings_cache=False)
 
     def dataset(self, dataset_id: str) -> Path:
         return self.root / dataset_id
@@ -26,32 +35,45 @@ class Blobs:
     def features(self, dataset_id: str, encoder_key: str) -> Path:
         return self.dataset(dataset_id) / "features" / encoder_key
 
-    def feature_shards(self, encoder_key: str) -> list[Path]:
-        """Every dataset's shards for one encoder."""
-        return sorted(self.root.glob(f"*/features/{encoder_key}/*.safetensors"))
-
     def model(self, dataset_id: str, model_id: str) -> Path:
         return self.dataset(dataset_id) / "models" / model_id
 
+    @contextmanager
+    def creating(self, target: Path) -> Iterator[Path]:
+        """Yield a path to write a file or a flat folder at. It is stored whole, or not at all."""
+        with files.creating(target) as draft:
+            yield draft
+            if self.is_remote:
+                for path in draft.iterdir() if draft.is_dir() else [draft]:
+                    self._system.put_file(str(path), self._key(target / path.relative_to(draft)))
 
-@contextmanager
-def creating(target: Path) -> Iterator[Path]:
-    """Yield a path to write a file or folder at. It appears at `target` whole, or not at all."""
-    target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(f".{new_id()}.partial")
-    try:
-        yield draft
-        for path in draft.iterdir() if draft.is_dir() else [draft]:
-            with path.open("rb") as written:
-                os.fsync(written.fileno())
-        draft.replace(target)
-    finally:
-        remove(draft)
+    def listing(self, path: Path) -> list[Path]:
+        """The stored files at or below the path."""
+        found = (self.root / key[len(self._prefix) + 1 :] for key in self._find(path))
+        return [file for file in found if not any(p.endswith(".partial") for p in file.parts)]
 
+    def fetch(self, path: Path, skip: str | None = None) -> Path:
+        """The path, once its file, or its folder's files but those matching `skip`, are there."""
+        for file in self.listing(path) if self.is_remote and not path.is_file() else []:
+            if not file.exists() and not (skip and file.match(skip)):
+                with files.creating(file) as draft:
+                    self._system.get_file(self._key(file), str(draft))
+        return path
 
-def remove(path: Path) -> None:
-    with suppress(FileNotFoundError):
-        if path.is_dir():
-            shutil.rmtree(path)
-        else:
-            path.unlink()
+    def open(self, path: Path) -> BinaryIO:
+        """For reading part of a large file, without fetching it all."""
+        file: BinaryIO = path.open("rb") if path.exists() else self._system.open(self._key(path))
+        return file
+
+    def remove(self, path: Path) -> None:
+        if self.is_remote and (keys := self._find(path)):
+            self._system.rm(keys)
+        files.remove(path)
+
+    def _find(self, path: Path) -> list[str]:
+        with suppress(FileNotFoundError):
+            return sorted(self._system.find(self._key(path)))
+        return []
+
+    def _key(self, path: Path) -> str:
+        return str(self._prefix / path.relative_to(self.root))

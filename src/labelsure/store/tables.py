@@ -13,7 +13,12 @@ def new_id() -> str:
 
 
 class Row(DeclarativeBase):
-    type_annotation_map: ClassVar = {dict[str, Any]: JSON, str: Text, float: Double}
+    type_annotation_map: ClassVar = {
+        dict[str, Any]: JSON,
+        list[Any]: JSON,
+        str: Text,
+        float: Double,
+    }
 
     id: Mapped[str] = mapped_column(primary_key=True, default=new_id)
     created_at: Mapped[float] = mapped_column(default=time.time)
@@ -27,6 +32,8 @@ class DatasetRow(Row):
     trusted_sample: Mapped[str]
     version: Mapped[str | None]
     summary: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    # The platform project that it was imported from, if any.
+    source: Mapped[dict[str, Any]] = mapped_column(default=dict)
     error: Mapped[str | None]
 
 
@@ -48,6 +55,8 @@ class JobRow(Row):
     sent_at: Mapped[float] = mapped_column(default=time.time)
     finished_at: Mapped[float | None]
     model_id: Mapped[str | None]
+    history: Mapped[list[Any]] = mapped_column(default=list)
+    result: Mapped[dict[str, Any]] = mapped_column(default=dict)
     error: Mapped[str | None]
 
 

@@ -7,16 +7,12 @@ import sys
 import tempfile
 import threading
 from contextlib import nullcontext, suppress
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from labelsure.cli import audit
+from labelsure.cli.startup import DataDir, open_store, read_settings
 from labelsure.errors import LabelsureError
-
-if TYPE_CHECKING:
-    from labelsure.settings import Settings
-    from labelsure.store import Store
 
 app = typer.Typer(
     help="Find the wrong labels in a classification dataset.",
@@ -24,7 +20,6 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-DataDir = Annotated[Path | None, typer.Option(help="Where the database and files are kept.")]
 
 
 @app.command()
@@ -36,7 +31,7 @@ def serve(host: str = "127.0.0.1", port: int = 8000, data_dir: DataDir = None) -
     from labelsure.service.auth import ensure_key, key_file
     from labelsure.worker.supervisor import running_workers
 
-    store = _open_store(data_dir)
+    store = open_store(data_dir)
     settings = store.settings
     # Uploads are spooled there, and the system's own temporary folder may be memory.
     tempfile.tempdir = str(settings.data_dir)
@@ -52,7 +47,7 @@ def worker(data_dir: DataDir = None) -> None:
     """Run Celery workers, on the GPU where there is one."""
     from labelsure.worker.supervisor import running_workers
 
-    _open_store(data_dir)
+    open_store(data_dir)
     with running_workers(), suppress(KeyboardInterrupt):
         threading.Event().wait()
 
@@ -66,7 +61,7 @@ def demo(url: str = "http://127.0.0.1:8000", data_dir: DataDir = None) -> None:
     from labelsure.demo import run
     from labelsure.service.auth import stored_key
 
-    key = stored_key(_settings(data_dir))
+    key = stored_key(read_settings(data_dir))
     if key is None:
         raise LabelsureError("There is no API key. Run `labelsure serve` from this folder first.")
     try:
@@ -75,30 +70,7 @@ def demo(url: str = "http://127.0.0.1:8000", data_dir: DataDir = None) -> None:
         raise LabelsureError(f"Nothing answers at {url}. Run `labelsure serve` first.") from None
 
 
-def _settings(data_dir: Path | None) -> "Settings":
-    from pydantic import ValidationError
-
-    from labelsure.settings import Settings
-
-    # Child processes read their settings from the environment too.
-    if data_dir:
-        os.environ["LABELSURE_DATA_DIR"] = str(data_dir)
-    try:
-        return Settings()
-    except ValidationError as error:
-        faults = (f"LABELSURE_{str(e['loc'][0]).upper()}: {e['msg']}" for e in error.errors())
-        raise LabelsureError("\n".join(faults)) from None
-
-
-def _open_store(data_dir: Path | None) -> "Store":
-    from labelsure import migrations
-    from labelsure.dispatch import Dispatcher
-    from labelsure.store import Store
-
-    store = Store(_settings(data_dir))
-    migrations.upgrade(store.database)
-    Dispatcher(store.settings).prepare()
-    return store
+app.command("audit")(audit.command)
 
 
 def main() -> None:

@@ -1,0 +1,5 @@
+"""Routes for Label Studio."""
+
+from fastapi import APIRouter
+
+router = APIRouter(prefix="/v1", tags=["Label Studio"])
