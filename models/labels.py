@@ -31,7 +31,12 @@ class Labels:
     votes: Votes
     trusted: Tensor  # [items]
     evaluation: Tensor  # [items] true for items that are never trained on
-    random_audit: bool = False
+    # Each of these is a mask of the items, or one answer for them all.
+    # Whether a trusted label belongs to a uniform random sample of the items.
+    random_audit: Tensor | bool = False
+    # Whether the queue asked for it. The queue cannot see the truth, so such items show fairly
+    # how likely a label like theirs is to be wrong, though not how many labels are.
+    queued: Tensor | bool = False
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -48,7 +53,8 @@ class Labels:
             Votes(place[votes.item], votes.label, votes.annotator, votes.confidence),
             self.trusted[rows],
             self.evaluation[rows],
-            self.random_audit,
+            torch.as_tensor(self.random_audit).expand(len(self))[rows],
+            torch.as_tensor(self.queued).expand(len(self))[rows],
         )
 
     def folds(self, count: int) -> Tensor:
@@ -73,6 +79,10 @@ class Labels:
     @cached_property
     def voted(self) -> Tensor:
         return self.vote_count > 0
+
+    @cached_property
+    def audited(self) -> Tensor:
+        return self.voted & (self.trusted >= 0)
 
     @cached_property
     def observed(self) -> Tensor:

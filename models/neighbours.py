@@ -76,6 +76,19 @@ class Index:
         return Neighbours(rows.view(len(points), -1).gather(1, best.indices), best.values)
 
 
+def nearest_among(features: Tensor, keys: Tensor, rows: Tensor, count: int) -> Neighbours:
+    """Each item's nearest among `rows`, by a quick search that is good enough to show."""
+    if not len(rows):
+        return Neighbours(torch.zeros(len(keys), 0, dtype=torch.long), torch.zeros(len(keys), 0))
+    centre = features.mean(0)
+    index = Index.build(features[rows] - centre, keys[rows])
+    chunks = zip(features.split(_QUERIES), keys.split(_QUERIES), strict=True)
+    found = [index.search(part - centre, own, count, probes=2) for part, own in chunks]
+    return Neighbours(
+        rows[torch.cat([f.rows for f in found])], torch.cat([f.distances for f in found])
+    )
+
+
 def _placed(centred: Tensor) -> Tensor:
     if centred.shape[1] >= ANGULAR_WIDTH:
         return torch.nn.functional.normalize(centred, dim=1)

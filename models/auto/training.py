@@ -77,7 +77,7 @@ class Rounds:
         self._labels = self.confidence_scale(labels)
 
         trusted = labels.trusted >= 0
-        fair = labels.random_audit or checks.looks_random(plain, labels)
+        fair = labels.random_audit | torch.tensor(checks.looks_random(plain, labels))
         self._trusted = rows_of(trusted)
         self._fair = rows_of(trusted & (fair | ~labels.voted))
         self._audit = rows_of(trusted & labels.voted & fair)

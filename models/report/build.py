@@ -10,13 +10,14 @@ from labelsure.models.method import Fitted
 from labelsure.models.model import Card, training_rows
 from labelsure.models.options import FLAG_THRESHOLD, NetworkOptions
 from labelsure.models.report import annotators, calibration, geometry
-from labelsure.models.report.intervals import audited_rate, unaudited_rate
+from labelsure.models.report.intervals import audited_rate, unaudited_rate, within_known
 from labelsure.models.report.schema import Accuracy, ClassReport, Interval, Report
 from labelsure.models.ridge import FoldedRidge
 from labelsure.models.scores import Scores, at_label
 from labelsure.models.transition import smoothed, vote_table
 
 _BASELINE_FOLDS = 5
+_BINS = 20
 
 
 def build_report(
@@ -27,16 +28,18 @@ def build_report(
         rows, held_out = fitted.held_out
         posterior = posterior.index_copy(0, training_rows(labels)[rows], held_out)
     doubt = 1 - at_label(posterior, scores.label)
-    audit = labels.voted & (labels.trusted >= 0) & labels.random_audit
+    audit = labels.audited & labels.random_audit
     wrong, flagged = scores.label != labels.trusted, scores.confidence < FLAG_THRESHOLD
     prediction = scores.distribution.argmax(1)
 
     def noise_rate(among: Tensor) -> Interval:
+        if not among.any():
+            return Interval(estimate=0, low=0, high=0)
         if (among & audit).any():
-            return audited_rate(doubt[among], doubt[among & audit], wrong[among & audit])
-        if among.any():
-            return unaudited_rate(1 - scores.confidence[among], (prediction != scores.label)[among])
-        return Interval(estimate=0, low=0, high=0)
+            rate = audited_rate(doubt[among], doubt[among & audit], wrong[among & audit])
+        else:
+            rate = unaudited_rate(1 - scores.confidence[among], (prediction != scores.label)[among])
+        return within_known(rate, wrong[among & labels.audited], int(among.sum()))
 
     def class_report(label: int) -> ClassReport:
         among = scores.label == label
@@ -58,7 +61,8 @@ def build_report(
         classes=card.classes,
         items=len(labels),
         flagged=int(flagged.sum()),
-        out_of_fold=True,
+        confidence_histogram=scores.confidence[labels.voted].histc(_BINS, 0, 1).long().tolist(),
+        out_of_fold=not (isinstance(card.options, NetworkOptions) and card.options.folds == 1),
         calibrated=checked.audited >= calibration.FEWEST_AUDITED and not checked.reviews_needed,
         calibration=checked,
         noise_rate=noise_rate(labels.voted),

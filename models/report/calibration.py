@@ -24,8 +24,8 @@ def assess(confidence: Tensor, right: Tensor, labelled: int) -> Calibration:
     if count < FEWEST_AUDITED:
         needed = min(FEWEST_AUDITED, labelled) - count
         reason = (
-            f"It takes {FEWEST_AUDITED} randomly drawn items with a `label` and a `trusted_label`, "
-            f"uploaded with trusted_sample=random. There are {count}."
+            f"It takes {FEWEST_AUDITED} randomly drawn items, and there are {count}. Review the "
+            "queue's audit items, or upload a `trusted_label` for each with trusted_sample=random."
         )
     else:
         generator = torch.Generator().manual_seed(0)

@@ -36,3 +36,9 @@ def unaudited_rate(doubt: Tensor, disagrees: Tensor) -> Interval:
     least = min(float((doubt > 0.95).float().mean()), rate)
     most = max(float(disagrees.float().mean()), rate)
     return Interval(estimate=rate, low=wilson(least, count).low, high=wilson(most, count).high)
+
+
+def within_known(rate: Interval, wrong: Tensor, items: int) -> Interval:
+    """Keep to what is possible, given whether each verified label was wrong."""
+    least, most = int(wrong.sum()) / items, 1 - int((~wrong).sum()) / items
+    return Interval(**{name: min(max(value, least), most) for name, value in rate})

@@ -69,6 +69,7 @@ class Report(BaseModel):
     classes: list[str]
     items: int
     flagged: int
+    confidence_histogram: list[int] = Field(description="Labelled items, in 20 equal bins.")
     out_of_fold: bool
     calibrated: bool
     calibration: Calibration

@@ -6,13 +6,12 @@ import pyarrow.compute as pc
 import torch
 from torch import Tensor
 
+from labelsure.datasets.keys import key_of
 from labelsure.models.labels import Labels, Votes
 from labelsure.models.model import Card
 
 
-def to_labels(
-    items: pa.Table, votes: pa.Table, card: Card, *, random_audit: bool = False
-) -> Labels:
+def to_labels(items: pa.Table, votes: pa.Table, card: Card) -> Labels:
     return Labels(
         classes=len(card.classes),
         annotators=len(card.annotators),
@@ -25,7 +24,6 @@ def to_labels(
         ),
         trusted=_places(items["trusted_label"], card.classes),
         evaluation=_tensor(items["evaluation"]),
-        random_audit=random_audit,
     )
 
 
@@ -35,6 +33,12 @@ def content_order(labels: Labels) -> Tensor:
     voters = torch.zeros_like(labels.keys).index_add_(0, labels.votes.item, labels.votes.annotator)
     criteria = (voters, confidence, labels.observed, labels.trusted, labels.keys)
     return torch.tensor(np.lexsort([criterion.numpy() for criterion in criteria]))
+
+
+def lots(items: pa.Table) -> Tensor:
+    """A random number for each item, the same in every model. The audit draws the lowest first."""
+    pairs = zip(items["key"].to_pylist(), items["id"].to_pylist(), strict=True)
+    return torch.tensor([key_of(f"{key} {item_id}".encode()) for key, item_id in pairs]).long()
 
 
 def _tensor(column: pa.ChunkedArray) -> Tensor:

@@ -8,10 +8,12 @@ from labelsure.models.options import EstimatorOptions
 from labelsure.models.scores import Scores
 
 
-def to_table(scores: Scores, card: Card) -> pa.Table:
-    def names(classes: Tensor) -> pa.Array:
-        return pa.array(card.classes).take(pa.array(classes.numpy(), mask=(classes < 0).numpy()))
+def named(places: Tensor, names: list[str]) -> pa.Array:
+    """The names at these places, and null for -1."""
+    return pa.array(names, pa.string()).take(pa.array(places.numpy(), mask=(places < 0).numpy()))
 
+
+def to_table(scores: Scores, card: Card) -> pa.Table:
     def numbers(values: Tensor) -> pa.Array:
         return pa.array(values.numpy(), from_pandas=True)
 
@@ -19,10 +21,10 @@ def to_table(scores: Scores, card: Card) -> pa.Table:
         return pa.StructArray.from_arrays(list(probabilities.T.contiguous().numpy()), card.classes)
 
     columns = {
-        "label": names(scores.label),
+        "label": named(scores.label, card.classes),
         "confidence": numbers(scores.confidence),
-        "corrected_label": names(scores.corrected_label),
-        "prediction": names(scores.distribution.argmax(1)),
+        "corrected_label": named(scores.corrected_label, card.classes),
+        "prediction": named(scores.distribution.argmax(1), card.classes),
         "distribution": by_class(scores.distribution),
     }
     if isinstance(card.options, EstimatorOptions):
