@@ -49,8 +49,9 @@ def _choices(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
-def read_evaluation(sheet: Sheet, column: str | None) -> NDArray[np.bool_]:
-    splits = read_names(sheet, column)
+def read_evaluation(sheet: Sheet, column: str | None, paths: list[str | None]) -> NDArray[np.bool_]:
+    """From the split column, or else from the folders that the images are in."""
+    splits = read_names(sheet, column) if column or not any(paths) else _split_folders(paths)
     names = set(splits.tolist()) - {None}
     unknown = sorted(n for n in names if n.lower() not in TRAINING_SPLITS | EVALUATION_SPLITS)
     if unknown:
@@ -60,6 +61,17 @@ def read_evaluation(sheet: Sheet, column: str | None) -> NDArray[np.bool_]:
         )
     held_out = {name for name in names if name.lower() in EVALUATION_SPLITS}
     return np.array([split in held_out for split in splits], dtype=bool)
+
+
+def _split_folders(paths: list[str | None]) -> NDArray[np.object_]:
+    """The level of folders that holds both training and evaluation splits, and nothing else."""
+    folders = [(path or "").lower().split("/")[:-1] for path in paths]
+    for depth in range(max(map(len, folders))):
+        level = [path[depth] if depth < len(path) else None for path in folders]
+        held_out = set(level) - {None} - TRAINING_SPLITS
+        if held_out and held_out <= EVALUATION_SPLITS and not TRAINING_SPLITS.isdisjoint(level):
+            return np.array(level, object)
+    return np.full(len(paths), None, object)
 
 
 def read_confidences(

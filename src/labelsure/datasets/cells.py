@@ -17,7 +17,8 @@ Parsed = TypeVar("Parsed")
 
 MISSING_WORDS = {"", "-", "--", "?", ".", "na", "n/a", "nan", "null", "none", "missing", "<na>"}
 _WHOLE_WITH_POINT = re.compile(r"(-?(?:0|[1-9]\d*))\.0+")
-_FORMULA = re.compile(r"(?![-+]\d+(\.\d+)?\Z)\s*[-+=@\t\r]")
+# Text that already starts with apostrophes gets one more, so that removing one always undoes it.
+_FORMULA = re.compile(r"(?![-+][\d.,]+([eE][-+]?\d+)?\Z)'*(\s*[-+=@]|[\t\r])")
 _GROUPED = re.compile(r"[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
 _COMMA_DECIMAL = re.compile(r"(\d*|[1-9]\d{0,2}(\.\d{3})+),\d+([eE][-+]?\d+)?")
 _DOT_GROUPED = re.compile(r"[1-9]\d{0,2}(\.\d{3})+")
@@ -36,7 +37,7 @@ def to_text(value: Any) -> str | None:
     if isinstance(value, np.ndarray):
         value = value.tolist()
     if isinstance(value, bool | list | dict):
-        return json.dumps(value, ensure_ascii=False, default=str)
+        value = json.dumps(value, ensure_ascii=False, default=str)
     # JSON can spell half of a surrogate pair, which no encoding can store.
     text = str(value).encode(errors="replace").decode()
     return text if text.strip() else None
@@ -55,6 +56,10 @@ def to_name(value: Any) -> str | None:
 def as_spreadsheet_text(text: str) -> str:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
     return f"'{text}" if _FORMULA.match(text) else text
+
+
+def from_spreadsheet_text(text: str | None) -> str | None:
+    return text[1:] if text and text[0] == "'" and _FORMULA.match(text, 1) else text
 
 
 def to_number(value: Any, *, decimal_comma: bool = False) -> float | None:
@@ -114,6 +119,10 @@ def to_vector(value: Any) -> NDArray[np.float64] | None:
     except (TypeError, ValueError, OverflowError):
         return None
     return vector if vector.ndim == 1 and len(vector) else None
+
+
+def is_text(column_type: pa.DataType) -> bool:
+    return bool(pa.types.is_string(column_type) or pa.types.is_large_string(column_type))
 
 
 def distinct(column: pa.ChunkedArray) -> tuple[list[Any], NDArray[np.int32]]:

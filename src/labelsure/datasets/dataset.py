@@ -1,6 +1,6 @@
 """A validated dataset, and its immutable form on disk: Parquet files and a manifest."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO, Literal, Self
@@ -40,6 +40,8 @@ REJECTS = pa.schema(
 )
 IMAGES = pa.schema({"key": pa.int64(), "bytes": pa.large_binary()})
 IMAGE_SHARDS = "images-*.parquet"
+ORIGINALS = "originals-*.parquet"
+_GROUP_BYTES = 32 * 2**20
 
 
 class Summary(BaseModel):
@@ -65,6 +67,11 @@ class Manifest(BaseModel):
     file_warnings: list[str] = []
     upload_hashes: list[str] = []
     next_row_id: int = 0
+    # What an export needs to know of the uploads.
+    id_column: str = "id"
+    label_column: str = "label"
+    embedded_images: bool = False
+    object_tag: str | None = None
 
 
 @dataclass
@@ -81,7 +88,7 @@ class Dataset:
     @classmethod
     def load(cls, folder: Path) -> Self:
         return cls(
-            Manifest.model_validate_json((folder / "manifest.json").read_bytes()),
+            load_manifest(folder),
             pq.ParquetFile(folder / "items.parquet").read().cast(ITEMS),
             pq.ParquetFile(folder / "votes.parquet").read().cast(VOTES),
             load_rejects(folder),
@@ -94,7 +101,7 @@ class Dataset:
             folder / "items.parquet",
             use_dictionary=False,
             write_statistics=False,
-            row_group_size=65536,
+            row_group_size=rows_per_group(self.items),
         )
         pq.write_table(self.votes, folder / "votes.parquet")
         rejects = pa.Table.from_pylist([reject.model_dump() for reject in self.rejects], REJECTS)
@@ -114,6 +121,15 @@ def matrix_column(matrix: np.ndarray, column_type: pa.DataType) -> pa.Array:
     return pa.LargeListArray.from_arrays(offsets, pa.array(matrix.ravel(), column_type.value_type))
 
 
+def rows_per_group(table: pa.Table) -> int:
+    """Writing or reading a Parquet row group takes several times its size in memory."""
+    return 1 + int(len(table) * _GROUP_BYTES // (table.nbytes + 1))
+
+
+def load_manifest(folder: Path) -> Manifest:
+    return Manifest.model_validate_json((folder / "manifest.json").read_bytes())
+
+
 def load_rejects(folder: Path) -> list[Reject]:
     return [Reject(**row) for row in pq.ParquetFile(folder / "rejects.parquet").read().to_pylist()]
 
@@ -131,3 +147,21 @@ def stored_images(shard: Path | BinaryIO, keys: set[int]) -> Iterator[tuple[int,
             for key, data in zip(held, file.read_row_group(group)["bytes"], strict=True):
                 if key in keys:
                     yield key, data.as_py()
+
+
+class ImageReader:
+    """Reads images by key, in any order. Stored order is the fastest."""
+
+    def __init__(self, shards: Iterable[BinaryIO]) -> None:
+        self._places: dict[int, tuple[pq.ParquetFile, int]] = {}
+        self._held: dict[int, bytes] = {}
+        for file in map(pq.ParquetFile, shards):
+            for group in range(file.num_row_groups):
+                keys = file.read_row_group(group, ["key"])["key"].to_pylist()
+                self._places |= dict.fromkeys(keys, (file, group))
+
+    def read(self, key: int) -> bytes:
+        if key not in self._held:
+            file, group = self._places[key]
+            self._held = dict(zip(*file.read_row_group(group).to_pydict().values(), strict=True))
+        return self._held[key]

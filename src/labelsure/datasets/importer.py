@@ -3,12 +3,14 @@
 import hashlib
 import os
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from pathlib import Path
 
-from labelsure.datasets.dataset import Dataset, image_shards
+from labelsure.datasets.dataset import ORIGINALS, Dataset, image_shards
 from labelsure.datasets.merge import merge, require_usable
+from labelsure.datasets.originals import save_originals
 from labelsure.datasets.readers import open_sheet
-from labelsure.datasets.sheet import ColumnMapping
+from labelsure.datasets.sheet import ColumnMapping, Sheet
 from labelsure.datasets.validate import validate
 from labelsure.settings import Settings
 
@@ -23,25 +25,53 @@ def import_file(
     progress: Callable[[float], None],
 ) -> Dataset:
     """Write to the folder `target` the dataset in `previous`, if any, with `file` added."""
-    dataset = before = Dataset.load(previous) if previous else Dataset.empty()
-    target.mkdir()
-    for shard in image_shards(previous) if previous else []:
-        os.link(shard, target / shard.name)
     with file.open("rb") as upload:
         digest = hashlib.file_digest(upload, "sha256")
     digest.update(mapping.model_dump_json(exclude_defaults=True).encode())
-    if digest.hexdigest() not in before.manifest.upload_hashes:
-        with open_sheet(file, settings.max_unpacked_bytes) as sheet:
-            rows = validate(
+    return import_sheet(
+        open_sheet(file, mapping, settings),
+        digest.hexdigest(),
+        mapping,
+        previous=previous,
+        target=target,
+        settings=settings,
+        progress=progress,
+    )
+
+
+def import_sheet(
+    reading: AbstractContextManager[Sheet],
+    digest: str,
+    mapping: ColumnMapping,
+    *,
+    previous: Path | None,
+    target: Path,
+    settings: Settings,
+    progress: Callable[[float], None],
+) -> Dataset:
+    """A sheet whose `digest` the dataset has met before is not read."""
+    dataset = before = Dataset.load(previous) if previous else Dataset.empty()
+    target.mkdir()
+    for kept in [*image_shards(previous), *previous.glob(ORIGINALS)] if previous else []:
+        os.link(kept, target / kept.name)
+    if digest not in before.manifest.upload_hashes:
+        number = len(before.manifest.upload_hashes)
+        with reading as sheet:
+            upload = validate(
                 sheet,
                 mapping,
                 before.manifest,
-                image_shard=target / f"images-{len(before.manifest.upload_hashes):05}.parquet",
-                max_pixels=settings.max_pixels,
+                image_shard=target / f"images-{number:06}.parquet",
+                settings=settings,
                 progress=progress,
             )
-        dataset = merge(before, rows)
-        dataset.manifest.upload_hashes.append(digest.hexdigest())
+        dataset, new_rows = merge(before, upload)
+        dataset.manifest.upload_hashes.append(digest)
+        dataset.manifest.embedded_images |= sheet.embedded_images
+        dataset.manifest.object_tag = dataset.manifest.object_tag or sheet.object_tag
         require_usable(dataset, before, settings.max_classes)
+        if len(new_rows):
+            path = target / f"originals-{number:06}.parquet"
+            save_originals(path, sheet.table, new_rows, upload.roles, dataset)
     dataset.save(target)
     return dataset

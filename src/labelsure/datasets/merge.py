@@ -14,14 +14,19 @@ from labelsure.datasets.validate import Upload, rows_table
 from labelsure.errors import InvalidInput
 
 
-def merge(before: Dataset, upload: Upload) -> Dataset:
+def merge(before: Dataset, upload: Upload) -> tuple[Dataset, NDArray[np.int64]]:
+    """The dataset, and for each of its new items the place in the sheet of the content's row."""
     known = {name: before.items[name] for name in ITEMS.names}
     known["blank"] = np.zeros(len(before.items), bool)
-    rows = pa.concat_tables([rows_table(known, len(before.items)), upload.rows])
+    # An export's own labels, sent back for the same items, would vouch for themselves.
+    echoes = pc.and_(upload.rows["echo"], pc.is_in(upload.rows["id"], before.items["id"]))
+    rows = _without(upload.rows, np.asarray(echoes.fill_null(False)))
+    rows = pa.concat_tables([rows_table(known, len(before.items)), rows])
     rows, rejects = _without_orphans(rows, upload.kind)
     ids = _codes(rows["id"])
     # Ids are numbered by first appearance, so the dataset's own items keep their numbers.
-    items = _items(rows, ids)
+    chosen = _content_rows(rows, ids)
+    items = _items(rows, ids, chosen)
     votes = rows.append_column("item", pa.array(ids)).select(VOTES.names)
     votes = _latest(pa.concat_tables([before.votes, votes.filter(pc.is_valid(votes["label"]))]))
 
@@ -32,17 +37,17 @@ def merge(before: Dataset, upload: Upload) -> Dataset:
     manifest.declared_classes = sorted({*manifest.declared_classes, *upload.declared_classes})
     if not before.manifest.summary.kind:
         manifest.summary = Summary(kind=upload.kind, columns=upload.roles)
-    dataset = Dataset(manifest, items, votes, before.rejects + upload.rejects + rejects)
+    once = {tuple(vars(one).values()): one for one in before.rejects + upload.rejects + rejects}
+    dataset = Dataset(manifest, items, votes, list(once.values()))
     classes.merge_spellings(dataset)
     _summarise(dataset)
-    return dataset
+    return dataset, np.asarray(rows["place"].take(chosen[len(before.items) :]), np.int64)
 
 
 def require_usable(dataset: Dataset, earlier: Dataset, max_classes: int) -> None:
     summary = dataset.manifest.summary
     rejects = dataset.rejects[len(earlier.rejects) :]
-    unchanged = dataset.items.equals(earlier.items) and dataset.votes.equals(earlier.votes)
-    if rejects and unchanged:
+    if rejects and _labels(dataset) == _labels(earlier):
         reason, count = Counter(reject.reason for reject in rejects).most_common(1)[0]
         first = next(reject for reject in rejects if reject.reason == reason)
         place = f"row {first.row}" if first.row else first.file
@@ -62,6 +67,15 @@ def require_usable(dataset: Dataset, earlier: Dataset, max_classes: int) -> None
             f"{classes.training_bytes(summary) / 2**30:.1f} GB of memory. If it is not the label "
             "column, name the right one in the mapping's `label`."
         )
+
+
+def _labels(dataset: Dataset) -> tuple[pa.ChunkedArray, pa.Table]:
+    return dataset.items["trusted_label"], dataset.votes.select(["item", "annotator", "label"])
+
+
+def _without(rows: pa.Table, dropped: NDArray[np.bool_]) -> pa.Table:
+    # Filtering copies every feature, even if it drops nothing.
+    return rows.filter(~dropped) if dropped.any() else rows
 
 
 def _codes(column: pa.ChunkedArray) -> NDArray[np.int64]:
@@ -96,8 +110,7 @@ def _without_orphans(rows: pa.Table, kind: str) -> tuple[pa.Table, list[Reject]]
     ]
 
 
-def _items(rows: pa.Table, ids: NDArray[np.int64]) -> pa.Table:
-    chosen = _content_rows(rows, ids)
+def _items(rows: pa.Table, ids: NDArray[np.int64], chosen: NDArray[np.int64]) -> pa.Table:
     items = rows.select(ITEMS.names)
     if len(chosen) == len(rows):
         return items
@@ -109,7 +122,8 @@ def _items(rows: pa.Table, ids: NDArray[np.int64]) -> pa.Table:
         "trusted_label": rows["trusted_label"].take(latest_verdict),
         "evaluation": pa.array(evaluation),
     }
-    items = items.take(chosen)
+    in_order = (chosen == np.arange(len(chosen))).all()
+    items = items.slice(0, len(chosen)) if in_order else items.take(chosen)
     return pa.table([replaced.get(name, items[name]) for name in ITEMS.names], ITEMS)
 
 

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 import pyarrow as pa
 
@@ -32,16 +33,21 @@ BOOKKEEPING = {
     *("index", "level_0", "index_level_0", "created_at", "updated_at", "lead_time"),
     *("annotation_id", "completed_by", "was_cancelled", "inner_id", "file_upload"),
 }
+# The columns that an export adds start with this.
+OWN_PREFIX = "labelsure_"
+EXPORTED_LABEL, ORIGINAL_LABEL = f"{OWN_PREFIX}label", f"{OWN_PREFIX}original_label"
+_NUMBERED_ANNOTATOR = re.compile(r"(annotator|rater|worker|labell?er|coder)(_?\d+|_[a-z])")
 _SAMPLE = 500
 
 
+@lru_cache(maxsize=2**16)
 def plain_name(header: str) -> str:
     """`Trusted Label`, `trustedLabel` and `trusted-label` are all `trusted_label`."""
     words = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", unicodedata.normalize("NFKC", header))
     return re.sub(r"[\W_]+", "_", words.lower()).strip("_")
 
 
-def is_own_export(table: pa.Table) -> bool:
+def holds_own_scores(table: pa.Table) -> bool:
     return {"corrected_label", "flagged"} <= {plain_name(name) for name in table.column_names}
 
 
@@ -54,27 +60,36 @@ def is_known_header(header: str) -> bool:
 
 def spare_columns(table: pa.Table, roles: ColumnMapping) -> list[str]:
     """The columns that have no role yet and could be content."""
-    taken = {getattr(roles, role) for role in USUAL_NAMES} | set(roles.ignore)
+    taken = _taken(roles)
     never = {*USUAL_NAMES, *OUTPUT_FIELDS, *BOOKKEEPING} - {"image"}
     return [
         name
-        for name in table.column_names
+        for name, column in zip(table.column_names, table.columns, strict=True)
         if name not in taken
         and (plain := plain_name(name)) not in never
-        and not plain.startswith(("unnamed_", "distribution_", "ldce_distribution_"))
-        and table[name].null_count < len(table)
+        and not plain.startswith(("unnamed_", "distribution_", "ldce_distribution_", OWN_PREFIX))
+        and column.null_count < len(table)
     ]
 
 
-def assign_roles(sheet: Sheet, mapping: ColumnMapping) -> ColumnMapping:
-    """The user's mapping, completed from the format and from the columns' names and values."""
+def _taken(roles: ColumnMapping) -> set[str]:
+    single = {getattr(roles, role) for role in USUAL_NAMES}
+    return single | {*roles.ignore, *(roles.annotators or ())}
+
+
+def assign_roles(sheet: Sheet, mapping: ColumnMapping, earlier: ColumnMapping) -> ColumnMapping:
+    """The user's mapping, completed from the format, the dataset's first file, and the columns."""
     table = sheet.table
     roles = sheet.mapping.model_copy(update=_resolve(table, mapping), deep=True)
+    roles.ignore = list(dict.fromkeys(roles.ignore + sheet.mapping.ignore))
+    _inherit(table, roles, earlier)
+    if EXPORTED_LABEL in table.column_names:
+        roles.label = roles.label or _exported_label(table, roles)
     for role, names in USUAL_NAMES.items():
         has_content = roles.text or roles.image or roles.features
         if getattr(roles, role) or (role in ("text", "image") and has_content):
             continue
-        if role == "annotator_confidence" and is_own_export(table):
+        if role == "annotator_confidence" and holds_own_scores(table):
             names = ()
         if role == "text" and sheet.pictures:
             continue
@@ -82,13 +97,53 @@ def assign_roles(sheet: Sheet, mapping: ColumnMapping) -> ColumnMapping:
             roles.image = _image_column(sheet, roles)
         else:
             setattr(roles, role, _named(table, roles, role, (role,), names))
-    roles.label = roles.label or _named(table, roles, "label", *[(n,) for n in WEAK_LABEL_NAMES])
+    if not (roles.label or roles.annotators):
+        spare = spare_columns(table, roles)
+        wide = [name for name in spare if _NUMBERED_ANNOTATOR.fullmatch(plain_name(name))]
+        roles.annotators = wide if len(wide) > 1 else None
+    if not (roles.label or roles.annotators):
+        roles.label = _named(table, roles, "label", *[(name,) for name in WEAK_LABEL_NAMES])
     if not (roles.text or roles.image or roles.features):
         roles.text = _text_column(table, roles)
-    if (roles.text or roles.image) and not (roles.label or roles.trusted_label):
+    if (roles.text or roles.image) and not has_labels(roles):
         spare = [name for name in spare_columns(table, roles) if _repeats(table[name])]
         roles.label = spare[0] if len(spare) == 1 else None
     return roles
+
+
+def has_labels(roles: ColumnMapping) -> bool:
+    return bool(roles.label or roles.annotators or roles.trusted_label)
+
+
+def _inherit(table: pa.Table, roles: ColumnMapping, earlier: ColumnMapping) -> None:
+    """An appended file's columns play the roles that they played in the first file."""
+
+    def free(names: list[str]) -> list[str]:
+        taken = _taken(roles)
+        found = (find_column(table, name) for name in names)
+        return [name for name in found if name and name not in taken]
+
+    for role in USUAL_NAMES:
+        if (name := getattr(earlier, role)) and not getattr(roles, role):
+            setattr(roles, role, next(iter(free([name])), None))
+    roles.annotators = roles.annotators or free(earlier.annotators or []) or None
+    roles.ignore += free(earlier.ignore)
+
+
+def _exported_label(table: pa.Table, roles: ColumnMapping) -> str | None:
+    """In our own export, the label column is the one that our copy of it matches best."""
+    top, taken = table.slice(0, _SAMPLE), _taken(roles)
+    exported = cells.parse(top[EXPORTED_LABEL], cells.to_name)
+    matches = {
+        name: (cells.parse(top[name], cells.to_name) == exported).mean() + is_known_header(name) / 4
+        for name in top.column_names
+        if name not in taken
+        and not name.startswith(OWN_PREFIX)
+        and plain_name(name) not in {"trusted_label", *USUAL_NAMES["trusted_label"], "id", "text"}
+        and not pa.types.is_nested(top[name].type)
+    }
+    best = max(matches, key=lambda name: matches[name], default=None)
+    return best if best and matches[best] > 0.5 else None
 
 
 def listed(names: list[str], most: int = 12) -> str:
@@ -97,7 +152,7 @@ def listed(names: list[str], most: int = 12) -> str:
 
 
 def find_column(table: pa.Table, name: str) -> str | None:
-    if name in table.column_names:
+    if table.schema.get_field_index(name) >= 0:
         return name
     matches = [other for other in table.column_names if plain_name(other) == plain_name(name)]
     return matches[0] if len(matches) == 1 else None
@@ -114,12 +169,12 @@ def _resolve(table: pa.Table, mapping: ColumnMapping) -> dict[str, str | list[st
 
     return {
         role: column(role, names) if isinstance(names, str) else [column(role, n) for n in names]
-        for role, names in mapping.model_dump(exclude_defaults=True).items()
+        for role, names in mapping.model_dump(exclude_defaults=True, exclude={"sheet"}).items()
     }
 
 
 def _named(table: pa.Table, roles: ColumnMapping, role: str, *tiers: tuple[str, ...]) -> str | None:
-    taken = {getattr(roles, r) for r in USUAL_NAMES} | {*roles.ignore, *(roles.features or ())}
+    taken = _taken(roles) | set(roles.features or ())
     plain: dict[str, str] = {
         name: plain_name(name) for name in table.column_names if name not in taken
     }
@@ -158,7 +213,7 @@ def _text_column(table: pa.Table, roles: ColumnMapping) -> str | None:
     spare = spare_columns(table, roles)
     prose = [name for name in spare if is_prose(table[name])]
     usual = [name for name in prose if plain_name(name) in TEXT_NAMES]
-    only_prose_left = len(spare) - len(prose) <= (0 if roles.label or roles.trusted_label else 1)
+    only_prose_left = len(spare) - len(prose) <= (0 if has_labels(roles) else 1)
     candidates = usual or (prose if only_prose_left else [])
     if len(candidates) > 1:
         raise _ambiguous("text", candidates)
@@ -166,7 +221,7 @@ def _text_column(table: pa.Table, roles: ColumnMapping) -> str | None:
 
 
 def _sample(column: pa.ChunkedArray) -> list[str]:
-    if not (pa.types.is_string(column.type) or pa.types.is_large_string(column.type)):
+    if not cells.is_text(column.type):
         return []
     values: list[str] = column.slice(0, _SAMPLE).drop_null().unique().to_pylist()
     return values

@@ -23,8 +23,12 @@ class ColumnMapping(BaseModel):
     annotator_confidence: str | None = None
     trusted_label: str | None = None
     split: str | None = None
+    # A wide table's columns of labels, each named after its annotator.
+    annotators: list[str] | None = None
     features: list[str] | None = None
     ignore: list[str] = []
+    # Which of a workbook's sheets to read.
+    sheet: str | None = None
 
 
 class Reject(BaseModel):
@@ -56,6 +60,10 @@ class Sheet:
     mapping: ColumnMapping = field(default_factory=ColumnMapping)
     # Given the image column's name, yields one picture a row, or None where the cell is empty.
     pictures: Callable[[str], Iterable[Picture | None]] | None = None
+    # Whether the pictures are in the table's own file.
+    embedded_images: bool = False
+    # The name that Label Studio's config gives the content.
+    object_tag: str | None = None
     # Whether 1,234 is more likely a fraction than a thousand.
     decimal_comma: bool = False
 

@@ -11,14 +11,33 @@ import pyarrow.compute as pc
 
 from labelsure.datasets import annotations, cells, keys
 from labelsure.datasets.dataset import ITEMS, VOTES, Kind, Manifest, matrix_column
+from labelsure.datasets.limits import require_columns
 from labelsure.datasets.pictures import store_pictures
-from labelsure.datasets.roles import assign_roles, find_column, listed, spare_columns
+from labelsure.datasets.roles import (
+    EXPORTED_LABEL,
+    ORIGINAL_LABEL,
+    assign_roles,
+    find_column,
+    has_labels,
+    listed,
+    spare_columns,
+)
 from labelsure.datasets.sheet import ColumnMapping, Reject, Sheet
 from labelsure.datasets.table_features import FeatureColumn, choose_features, read_features
 from labelsure.errors import InvalidInput
+from labelsure.settings import Settings
 
-# A row is an item, a vote on it, or both. `blank` marks a row whose content cells are empty.
-ROWS = pa.schema([*ITEMS, *list(VOTES)[1:], ("blank", pa.bool_()), ("row", pa.int64())])
+# A row is an item, a vote on it, or both.
+ROWS = pa.schema(
+    [
+        *ITEMS,
+        *list(VOTES)[1:],
+        ("blank", pa.bool_()),  # Its content cells are empty.
+        ("echo", pa.bool_()),  # It is from our own export, and its label was not edited.
+        ("row", pa.int64()),  # As an editor numbers it.
+        ("place", pa.int64()),  # In the sheet's table.
+    ]
+)
 
 
 @dataclass
@@ -47,25 +66,28 @@ def validate(
     before: Manifest,
     *,
     image_shard: Path,
-    max_pixels: int,
+    settings: Settings,
     progress: Callable[[float], None],
 ) -> Upload:
     """Check a sheet that is to join the dataset described by `before`, which may be empty."""
     table = sheet.table
-    roles = assign_roles(sheet, mapping)
-    if not (roles.label or roles.trusted_label or before.summary.kind):
+    roles = assign_roles(sheet, mapping, before.summary.columns)
+    if not (has_labels(roles) or before.summary.kind):
         raise InvalidInput(
             f"No column holds the labels. The file's columns are {listed(table.column_names)}: "
-            'call one `label`, or name it in the mapping: {"label": "COLUMN"}.'
+            'call one `label`, or name it in the mapping: {"label": "COLUMN"}. If each '
+            'annotator has a column, list them: {"annotators": ["COLUMN", "COLUMN"]}.'
         )
     labels = annotations.read_labels(sheet, roles.label)
     trusted = annotations.read_labels(sheet, roles.trusted_label)
     confidences, faults = annotations.read_confidences(sheet, roles.annotator_confidence)
-    kind, features = _kind(sheet, roles, before, {*labels, *trusted} - {None})
+    wide = {name: annotations.read_labels(sheet, name) for name in roles.annotators or ()}
+    kind, features = _kind(sheet, roles, before, {*labels, *trusted}.union(*wide.values()) - {None})
+    require_columns(sum(feature.width for feature in features), settings)
     if roles.text:
-        content = _texts(table[roles.text])
+        content = _texts(table[roles.text], settings.max_text_length)
     elif roles.image:
-        content = _images(sheet, roles.image, image_shard, max_pixels, progress)
+        content = _images(sheet, roles.image, image_shard, settings.max_pixels, progress)
     elif any(find_column(table, feature.name) for feature in features):
         content = _table(sheet, features)
     else:
@@ -82,22 +104,32 @@ def validate(
         ids = [path or str(position) for path, position in zip(paths, positions, strict=True)]
     faults |= _totals_row(table, labels)
 
+    annotators, echo = annotations.read_names(sheet, roles.annotator), None
+    if {EXPORTED_LABEL, ORIGINAL_LABEL} <= set(table.column_names):
+        echo = labels == annotations.read_names(sheet, EXPORTED_LABEL)
+        # The annotator and their confidence belong to the label that was replaced.
+        replaced = labels != annotations.read_names(sheet, ORIGINAL_LABEL)
+        annotators[replaced], confidences[replaced] = None, np.nan
+
     columns = content.columns | {
         "id": ids,
         "trusted_label": trusted,
-        "evaluation": annotations.read_evaluation(sheet, roles.split),
-        "annotator": annotations.read_names(sheet, roles.annotator),
+        "evaluation": annotations.read_evaluation(sheet, roles.split, paths),
+        "annotator": annotators,
         "label": labels,
         "annotator_confidence": pc.cast(pa.array(confidences, from_pandas=True), "float32", False),
+        "echo": echo,
         "row": sheet.rows,
+        "place": np.arange(len(table)),
     }
     rows = rows_table(columns, len(table))
+    rows = pa.concat_tables([rows, *(_votes_of(name, wide[name], rows) for name in wide)])
     rejects = [
         Reject(row=sheet.row_number(at), file=paths[at], id=ids[at], reason=reason)
         for at, reason in sorted(faults.items())
     ]
     if faults:
-        rows = rows.filter(~np.isin(np.arange(len(table)), list(faults)))
+        rows = rows.filter(~np.isin(rows["place"], list(faults)))
     roles.features = [feature.name for feature in features] or None
     return Upload(
         kind,
@@ -119,6 +151,15 @@ def rows_table(columns: dict[str, Any], length: int) -> pa.Table:
         return values if isinstance(values, pa.Array | pa.ChunkedArray) else pa.array(values, kind)
 
     return pa.table([column(part.name, part.type) for part in ROWS], ROWS)
+
+
+def _votes_of(annotator: str, labels: np.ndarray, rows: pa.Table) -> pa.Table:
+    """A wide table's column as rows that hold only a vote."""
+    voted = np.flatnonzero(labels.astype(bool))
+    shared = ("id", "key", "image", "evaluation", "blank", "echo", "row", "place")
+    columns = {name: rows[name].take(voted) for name in shared}
+    own = {"annotator": [cells.to_name(annotator)] * len(voted), "label": labels[voted]}
+    return rows_table(columns | own, len(voted))
 
 
 def _kind(
@@ -149,12 +190,17 @@ def _kind(
     return kind, features
 
 
-def _texts(column: pa.ChunkedArray) -> _Content:
+def _texts(column: pa.ChunkedArray, max_length: int) -> _Content:
     texts = cells.parse(column, keys.clean_text)
+    faults = {
+        at: f"its text has {len(text):,} characters, over the limit of {max_length:,} "
+        "(LABELSURE_MAX_TEXT_LENGTH)"
+        for at, text in enumerate(texts)
+        if text and len(text) > max_length
+    }
     blank = np.array([text is None for text in texts], dtype=bool)
-    return _Content(
-        {"text": texts, "key": pa.array(keys.text_keys(texts), mask=blank), "blank": blank}
-    )
+    hashes = pa.array(keys.text_keys(texts), mask=blank)
+    return _Content({"text": texts, "key": hashes, "blank": blank}, faults)
 
 
 def _images(

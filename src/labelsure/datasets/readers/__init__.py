@@ -11,8 +11,9 @@ from labelsure.datasets.readers import archive, delimited, folders, parquet, rec
 from labelsure.datasets.readers.archive import Archive
 from labelsure.datasets.readers.text import encoding_of
 from labelsure.datasets.roles import listed
-from labelsure.datasets.sheet import Sheet
+from labelsure.datasets.sheet import ColumnMapping, Sheet
 from labelsure.errors import InvalidInput
+from labelsure.settings import Settings
 
 FORMATS = "CSV, JSON, JSONL, Parquet, or a zip or tar of images"
 TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".parquet")
@@ -20,10 +21,10 @@ _JSON_START = re.compile(r'\s*+((```|//|#).*+\s*+)*+(\{\s*["}]|\[\s*[\]{])')
 
 
 @contextmanager
-def open_sheet(file: Path, max_unpacked_bytes: int) -> Iterator[Sheet]:
+def open_sheet(file: Path, mapping: ColumnMapping, settings: Settings) -> Iterator[Sheet]:
     with tempfile.TemporaryDirectory(dir=file.parent) as scratch:
         if archive.is_archive(file):
-            with archive.open_archive(file, Path(scratch), max_unpacked_bytes) as files:
+            with archive.open_archive(file, Path(scratch), settings.max_unpacked_bytes) as files:
                 yield _with_rows(_read_archive(files, Path(scratch)))
         else:
             yield _with_rows(_read_table(file))

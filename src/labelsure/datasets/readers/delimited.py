@@ -2,12 +2,14 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator
 from typing import Any
 
 import clevercsv
 
 from labelsure.datasets.readers import grid
+from labelsure.datasets.roles import ORIGINAL_LABEL
 from labelsure.datasets.sheet import Sheet
 
 _SAMPLE_LINES = 50
@@ -16,20 +18,27 @@ csv.field_size_limit(2**24)
 
 
 def read(text: str) -> Sheet:
-    lines = io.StringIO(text, newline=None).readlines()
-    sample = "".join(lines[:_SAMPLE_LINES])[:_SAMPLE_CHARACTERS].replace("\0", "")
+    lines = io.StringIO(text, newline="").readlines()
+    options = _dialect(lines)
+    sheet = grid.to_sheet(_rows(lines, options))
+    sheet.decimal_comma = options["delimiter"] == ";"
+    return sheet
+
+
+def _dialect(lines: list[str]) -> dict[str, Any]:
+    if own_export := re.search(f'([,;\t|])"?{ORIGINAL_LABEL}', lines[0]):
+        return {"delimiter": own_export[1]}
+    top = "".join(line.rstrip("\r\n") + "\n" for line in lines[:_SAMPLE_LINES])
+    sample = top[:_SAMPLE_CHARACTERS].replace("\0", "")
     sample = sample[: sample.rfind("\n") + 1] or sample
     dialect = clevercsv.Sniffer().sniff(sample, delimiters=list(",;\t|"))
     delimiter = (dialect and dialect.delimiter) or ","
     escaped = dialect and dialect.escapechar == "\\" and '\\"' in sample and '\\""' not in sample
-    options = {
+    return {
         "delimiter": delimiter,
         "escapechar": "\\" if escaped else None,
         "skipinitialspace": f'{delimiter} "' in sample and f'{delimiter}"' not in sample,
     }
-    sheet = grid.to_sheet(_rows(lines, options))
-    sheet.decimal_comma = delimiter == ";"
-    return sheet
 
 
 def _rows(lines: list[str], options: dict[str, Any]) -> Iterator[list[str] | str]:
@@ -46,7 +55,7 @@ def _rows(lines: list[str], options: dict[str, Any]) -> Iterator[list[str] | str
                 yield row
             return
         except csv.Error:
-            line = lines[start + parsed].rstrip("\n")
+            line = lines[start + parsed].rstrip("\r\n")
             start += parsed + 1
         if len(line) > csv.field_size_limit():
             yield f"it has a cell of more than {csv.field_size_limit():,} characters"

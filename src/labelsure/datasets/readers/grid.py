@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from labelsure.datasets import cells
-from labelsure.datasets.roles import is_known_header
+from labelsure.datasets.roles import EXPORTED_LABEL, holds_own_scores, is_known_header
 from labelsure.datasets.sheet import Reject, Sheet
 from labelsure.errors import InvalidInput
 
@@ -52,7 +52,22 @@ def to_sheet(grid: Iterable[list[str] | str]) -> Sheet:
                 batches.append(_columns(batch, names))
                 batch = []
     table = pa.concat_tables([*batches, _columns(batch, names)])
+    if EXPORTED_LABEL in names or holds_own_scores(table):
+        table = _without_apostrophes(table)
     return Sheet(table, np.array(rows, np.int64), np.array(positions, np.int64), rejects)
+
+
+def _without_apostrophes(table: pa.Table) -> pa.Table:
+    """Our own CSV files put one before each cell that a spreadsheet would run as a formula."""
+
+    def plain(column: pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+        if not pc.any(pc.starts_with(column, "'")).as_py():
+            return column
+        return pa.array(cells.parse(column, cells.from_spreadsheet_text), column.type)
+
+    names = list(map(cells.from_spreadsheet_text, table.column_names))
+    require_distinct([name or "" for name in names])
+    return pa.table(list(map(plain, table.columns)), names)
 
 
 def _header_index(top: list[list[str]]) -> int:

@@ -40,7 +40,7 @@ def read(path: Path) -> Sheet:
             columns[name] = column
     sheet = Sheet(pa.table(columns), np.arange(1, rows + 1), class_names=class_names)
     if images:
-        sheet.mapping.image = images[0]
+        sheet.mapping.image, sheet.embedded_images = images[0], True
         sheet.pictures = lambda column: _pictures(file, column)
     return sheet
 

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from labelsure.datasets import cells
+from labelsure.datasets.columns import SPELLS
 from labelsure.datasets.sheet import Reject, Sheet
 from labelsure.errors import InvalidInput
 
@@ -62,26 +63,35 @@ def to_sheet(records: Iterable[tuple[int, Any]]) -> Sheet:
             column[len(rows) :] = [value]
         rows.append(number)
         positions.append(position)
-    table = pa.table(
-        {
-            cells.to_text(name) or "Unnamed: 0": cells.column_of(
-                values + [None] * (len(rows) - len(values))
-            )
-            for name, values in columns.items()
-        }
-    )
+    named = {cells.to_text(name) or "Unnamed: 0": values for name, values in columns.items()}
+    built = [_column(name, values, len(rows)) for name, values in named.items()]
+    table = pa.table([array for _, array in built], pa.schema(field for field, _ in built))
     return Sheet(table, np.array(rows, np.int64), np.array(positions, np.int64), rejects)
+
+
+class _Nested(str):
+    """An object, or a list of lists or objects, as JSON text."""
+
+
+def _column(name: str, values: list[Any], length: int) -> tuple[pa.Field, pa.Array]:
+    array = cells.column_of(values + [None] * (length - len(values)))
+    nested = all(value is None or isinstance(value, _Nested) for value in values)
+    return pa.field(name, array.type, metadata={SPELLS: "json"} if nested else None), array
 
 
 def _fields(record: dict[str, Any]) -> Iterator[tuple[str, Any]]:
     for name, value in record.items():
         if name == "features" and isinstance(value, dict):
-            yield from value.items()
-        elif isinstance(value, dict):
-            yield name, cells.to_text(value)
-        elif isinstance(value, list) and len(value) >= _LONG_LIST:
-            # An array takes a quarter of the memory of a list.
-            vector = cells.to_vector(value)
-            yield name, value if vector is None else vector
+            yield from ((inner, _cell(part)) for inner, part in value.items())
         else:
-            yield name, value
+            yield name, _cell(value)
+
+
+def _cell(value: Any) -> Any:
+    if not isinstance(value, dict | list):
+        return value
+    if isinstance(value, dict) or not {dict, list}.isdisjoint(map(type, value)):
+        return _Nested(cells.to_text(value))
+    # An array takes a quarter of the memory of a list.
+    is_long = len(value) >= _LONG_LIST and not isinstance(value[0], str)
+    return vector if is_long and (vector := cells.to_vector(value)) is not None else value
