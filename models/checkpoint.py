@@ -16,6 +16,8 @@ def flatten(learned: Any, path: str = "") -> dict[str, Tensor]:
         return {path: learned.detach().cpu().contiguous().clone()}
     if isinstance(learned, Network):
         parts = learned.state_dict()
+    elif isinstance(learned, dict):
+        parts = learned
     elif isinstance(learned, list):
         parts = {str(index): part for index, part in enumerate(learned)}
     else:
@@ -27,21 +29,26 @@ def flatten(learned: Any, path: str = "") -> dict[str, Tensor]:
     }
 
 
+def below(tensors: dict[str, Tensor], path: str) -> dict[str, Tensor]:
+    prefix = f"{path}/"
+    return {key.removeprefix(prefix): t for key, t in tensors.items() if key.startswith(prefix)}
+
+
 def restore(
-    kind: Any, tensors: dict[str, Tensor], new_network: Callable[[], Network], path: str = ""
+    kind: Any, tensors: dict[str, Tensor], new_network: Callable[[str], Network], path: str = ""
 ) -> Any:
-    """The inverse of `flatten`, guided by the type `kind`."""
+    """The inverse of `flatten`, guided by the type `kind`. `new_network` takes a network's path."""
     if kind is Tensor:
         return tensors[path]
-    prefix = f"{path}/"
-    below = {key.removeprefix(prefix): t for key, t in tensors.items() if key.startswith(prefix)}
     if kind is Network:
-        network = new_network()
-        network.load_state_dict(below)
+        network = new_network(path)
+        network.load_state_dict(below(tensors, path))
         return network.eval()
     if typing.get_origin(kind) is list:
         (element,) = typing.get_args(kind)
-        count = len({key.partition("/")[0] for key in below})
-        return [restore(element, tensors, new_network, f"{prefix}{at}") for at in range(count)]
+        count = len({key.partition("/")[0] for key in below(tensors, path)})
+        return [restore(element, tensors, new_network, f"{path}/{at}") for at in range(count)]
     fields = typing.get_type_hints(kind).items()
-    return kind(**{name: restore(of, tensors, new_network, prefix + name) for name, of in fields})
+    return kind(
+        **{name: restore(of, tensors, new_network, f"{path}/{name}") for name, of in fields}
+    )

@@ -1,15 +1,20 @@
 """What every method is given, and what it gives back."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
+from labelsure.errors import InvalidInput
 from labelsure.models.labels import Labels, rows_of
 from labelsure.models.options import Options
 from labelsure.models.progress import Progress
+from labelsure.models.training.journal import Journal
 
 AnyOptions = TypeVar("AnyOptions", bound=Options)
 Learned = TypeVar("Learned")
@@ -19,10 +24,21 @@ Learned = TypeVar("Learned")
 class Task:
     """The training items. Each has a vote or a trusted label."""
 
-    inputs: Tensor
+    # The whole dataset's inputs, which may be mapped from a file, and the task's rows in them.
+    all_inputs: Tensor
+    rows: Tensor
     labels: Labels
     class_names: list[str]
     progress: Progress
+    journal: Journal = field(default_factory=Journal)
+    # The weights file of each pretrained backbone.
+    backbones: Mapping[str, Path] = field(default_factory=dict)
+    memory_limit: float = math.inf
+
+    @cached_property
+    def inputs(self) -> Tensor:
+        whole = len(self.rows) == len(self.all_inputs)
+        return self.all_inputs if whole else self.all_inputs[self.rows]
 
 
 @dataclass(frozen=True)
@@ -44,6 +60,11 @@ class Fitted(Generic[Learned]):
     ldce_confidence: Tensor | None = None
     # If the posterior was fitted to audited items: their rows, and posteriors fitted without them.
     held_out: tuple[Tensor, Tensor] | None = None
+    # The training items' estimate and neighbours, if fitting has already worked them out.
+    estimate: Estimate | None = None
+    near: Any = None
+    # Turns pixels into features, for the report.
+    encoder: nn.Module | None = None
 
 
 @dataclass(frozen=True)
@@ -54,6 +75,18 @@ class Method(Generic[AnyOptions, Learned]):
     estimate: Callable[[Learned, Tensor, Labels], Estimate]
     # Takes the labels and the class names, and raises if the method lacks what it needs.
     check: Callable[[Labels, list[str]], None] = lambda _labels, _names: None
+
+
+def require_trusted(labels: Labels, class_names: list[str], *, per_class: int) -> None:
+    counts = labels.trusted[labels.trusted >= 0].bincount(minlength=labels.classes)
+    in_use = labels.shares().sum(0) > 0
+    if short := rows_of(in_use & (counts < per_class)).tolist():
+        shown = ", ".join(f"{class_names[k]!r} has {counts[k]}" for k in short[:20])
+        raise InvalidInput(
+            f"This method needs at least {per_class} trusted item{'s' * (per_class > 1)} in each "
+            f"class, and {len(short)} classes fall short: {shown}. Add verified classes in a "
+            "`trusted_label` column, or use the method `auto`."
+        )
 
 
 def by_fold(

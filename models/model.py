@@ -11,22 +11,22 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor
 
 from labelsure.errors import InvalidInput, LabelsureError
-from labelsure.models import checkpoint
+from labelsure.models import checkpoint, networks
 from labelsure.models.encoders.table import TableEncoder
 from labelsure.models.labels import Labels, rows_of
 from labelsure.models.method import Estimate, Fitted, Task
 from labelsure.models.methods import METHODS
-from labelsure.models.networks import NETWORKS, Network
-from labelsure.models.options import MethodOptions, NetworkOptions
-from labelsure.models.progress import Progress, part
+from labelsure.models.networks import Network
+from labelsure.models.options import EstimatorOptions, MethodOptions, NetworkOptions, Options
+from labelsure.models.progress import Progress, part, silent
 from labelsure.models.scores import Scores, to_scores
 
 FEW_ITEMS = 2
-_CHUNK = 16_384
+_CHUNK_ITEMS, _CHUNK_VALUES = 16_384, 2**25
 
 
 class Preprocessing(BaseModel):
-    """How an item becomes features."""
+    """How an item becomes features. A network that reads pixels has no encoder before it."""
 
     kind: Literal["image", "text", "table"]
     encoder: str | None = None
@@ -56,11 +56,19 @@ class Model:
 
     def score(self, inputs: Tensor, labels: Labels) -> Scores:
         """The one scorer, for a whole dataset and for a single request alike."""
-        method = METHODS[self.card.options.method]
-        chunks = torch.arange(len(labels)).split(_CHUNK)
-        parts = [vars(method.estimate(self.learned, inputs[r], labels.take(r))) for r in chunks]
-        given = [name for name, value in parts[0].items() if value is not None]
-        estimate = Estimate(**{name: torch.cat([each[name] for each in parts]) for name in given})
+        return self.finish(self.estimate(inputs, labels, torch.arange(len(labels)), silent), labels)
+
+    def estimate(
+        self, inputs: Tensor, labels: Labels, rows: Tensor, progress: Progress
+    ) -> Estimate:
+        method, parts = METHODS[self.card.options.method], []
+        chunks = rows.split(min(_CHUNK_ITEMS, _CHUNK_VALUES // inputs[0].numel() + 1))
+        for done, chunk in enumerate(chunks):
+            progress("scoring", done / len(chunks))
+            parts.append(method.estimate(self.learned, inputs[chunk], labels.take(chunk)))
+        return _joined(parts)
+
+    def finish(self, estimate: Estimate, labels: Labels) -> Scores:
         scarce = torch.zeros(labels.classes, dtype=torch.bool)
         scarce[self.card.scarce_classes] = True
         return to_scores(estimate, labels, scarce)
@@ -77,15 +85,21 @@ class Model:
         if _digest(folder) != card.sha256:
             raise LabelsureError("The model's file is damaged. Restore it, or train a new model.")
 
-        def new_network() -> Network:
-            assert isinstance(card.options, NetworkOptions)
-            return NETWORKS[card.options.network](torch.zeros(1, card.features), len(card.classes))
+        def new_network(path: str) -> Network:
+            options: Options = card.options
+            if isinstance(options, EstimatorOptions) and "/estimator/" in path:
+                options = options.for_estimator
+            assert isinstance(options, NetworkOptions)
+            return networks.build(options.network, torch.zeros(1, card.features), len(card.classes))
 
-        kind, tensors = (
-            METHODS[card.options.method].learned,
-            load_file(folder / "model.safetensors"),
-        )
+        tensors = load_file(folder / "model.safetensors")
+        kind = METHODS[card.options.method].learned
         return cls(card, checkpoint.restore(kind, tensors, new_network))
+
+
+def _joined(parts: list[Estimate], order: Tensor | slice = slice(None)) -> Estimate:
+    given = [name for name, value in vars(parts[0]).items() if value is not None]
+    return Estimate(**{name: torch.cat([vars(p)[name] for p in parts])[order] for name in given})
 
 
 def _digest(folder: Path) -> str:
@@ -108,19 +122,24 @@ def check(card: Card, labels: Labels) -> None:
 
 
 def train(
-    card: Card, inputs: Tensor, labels: Labels, progress: Progress
+    card: Card, inputs: Tensor, labels: Labels, progress: Progress, **resources: Any
 ) -> tuple[Model, Scores, Fitted[Any]]:
-    """Fit the card's method to a dataset that passed `check`, and score all its items."""
+    """Fit the card's method to a dataset that passed `check`, and score all its items.
+
+    `resources` are the optional fields of `Task`.
+    """
     rows = training_rows(labels)
-    own_inputs = inputs if len(rows) == len(inputs) else inputs[rows]
-    task = Task(own_inputs, labels.take(rows), card.classes, part(progress, 0, 0.85))
+    task = Task(inputs, rows, labels.take(rows), card.classes, part(progress, 0, 0.95), **resources)
     fitted = METHODS[card.options.method].fit(task, card.options)
     items = ((task.labels.counts() + task.labels.shares()) > 0).sum(0)
     facts = {"features": inputs.shape[1], "scarce_classes": rows_of(items <= FEW_ITEMS).tolist()}
     model = Model(card.model_copy(update=facts), fitted.learned)
 
-    progress("scoring", 0.85)
-    scores = model.score(inputs, labels)
+    parts, scored = ([fitted.estimate], rows) if fitted.estimate else ([], rows[:0])
+    rest = rows_of(torch.ones(len(labels), dtype=torch.bool).index_fill(0, scored, False))
+    if len(rest):
+        parts.append(model.estimate(inputs, labels, rest, part(progress, 0.95, 1)))
+    scores = model.finish(_joined(parts, torch.cat([scored, rest]).argsort()), labels)
     if scores.ldce_confidence is not None and fitted.ldce_confidence is not None:
         running = ~fitted.ldce_confidence.isnan()
         scores.ldce_confidence[rows[running]] = fitted.ldce_confidence[running]

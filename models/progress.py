@@ -8,6 +8,10 @@ from pydantic import BaseModel, Field
 Progress = Callable[[str, float], None]
 
 
+class Interrupted(Exception):
+    """The callback raises this to have the work saved, so that it can go on elsewhere."""
+
+
 def silent(_stage: str, _done: float) -> None:
     """The callback for when nobody is watching."""
 

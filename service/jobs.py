@@ -7,13 +7,21 @@ from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Body, Query
 from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag
+from sqlalchemy.orm import Session
 
-from labelsure.dispatch import TRAIN_QUEUE
 from labelsure.errors import Conflict, InvalidInput
-from labelsure.models.options import AutoOptions, IlfcOptions, LdceOptions, PdlcOptions
+from labelsure.models.options import (
+    AutoOptions,
+    CrossEntropyOptions,
+    GlcOptions,
+    IlfcOptions,
+    LdceOptions,
+    Options,
+    PdlcOptions,
+)
 from labelsure.models.progress import Epoch
 from labelsure.service.context import Context, Limit, Offset, Page, page_of_rows
-from labelsure.store import jobs
+from labelsure.store import jobs, workers
 from labelsure.store.database import require
 from labelsure.store.tables import DatasetRow, JobRow
 
@@ -42,6 +50,14 @@ class IlfcJob(IlfcOptions, _OnDataset):
     """Needs a confidence with each label."""
 
 
+class GlcJob(GlcOptions, _OnDataset):
+    """Needs a trusted item in each class."""
+
+
+class CrossEntropyJob(CrossEntropyOptions, _OnDataset):
+    """The baseline, which models no noise."""
+
+
 def _method(body: Any) -> str:
     return str(body.get("method", "auto")) if isinstance(body, dict) else "auto"
 
@@ -50,20 +66,22 @@ JobCreate = Annotated[
     Annotated[AutoJob, Tag("auto")]
     | Annotated[LdceJob, Tag("ldce")]
     | Annotated[PdlcJob, Tag("pdlc")]
-    | Annotated[IlfcJob, Tag("ilfc")],
+    | Annotated[IlfcJob, Tag("ilfc")]
+    | Annotated[GlcJob, Tag("glc")]
+    | Annotated[CrossEntropyJob, Tag("cross-entropy")],
     Discriminator(
         _method,
         custom_error_type="method",
-        custom_error_message="`method` must be auto, ldce, pdlc or ilfc",
+        custom_error_message="`method` must be auto, ldce, pdlc, ilfc, glc or cross-entropy",
     ),
 ]
 EXAMPLES = [
     {"dataset_id": "3f9a1c0b7d2e4a58"},
-    {"dataset_id": "3f9a1c0b7d2e4a58", "method": "pdlc", "epochs": 20, "seed": 1},
+    {"dataset_id": "3f9a1c0b7d2e4a58", "method": "pdlc", "network": "resnet-32", "epochs": 12},
 ]
 
 
-class JobRead(BaseModel):
+class JobSummary(BaseModel):
     model_config = ConfigDict(from_attributes=True)
 
     id: str
@@ -75,32 +93,47 @@ class JobRead(BaseModel):
     attempt: int
     options: dict[str, Any] = Field(validation_alias="config")
     model_id: str | None
-    history: list[Epoch] = Field(description="Each epoch of a network's training.")
     result: dict[str, Any] = Field(description="What a Label Studio job did.")
     error: str | None
     created_at: datetime
     finished_at: datetime | None
 
 
+class JobRead(JobSummary):
+    history: list[Epoch] = Field(description="Each epoch of a network's training.")
+
+
+def _queue(session: Session, options: Options, dataset: DatasetRow) -> str:
+    if options.reads_pixels:
+        return workers.deep_queue(session)
+    if isinstance(options, AutoOptions) and dataset.status == "ready":
+        return workers.auto_queue(session, dataset.id, dataset.summary["items"])
+    return workers.TRAIN_QUEUE
+
+
 @router.post("", status_code=202)
 def create_job(context: Context, body: Annotated[JobCreate, Body(examples=EXAMPLES)]) -> JobRead:
     """Train a model and score the dataset. The job waits for an import that is still running."""
     config = body.model_dump(exclude={"dataset_id"})
-    job = JobRow(dataset_id=body.dataset_id, kind="train", queue=TRAIN_QUEUE, config=config)
+    job = JobRow(dataset_id=body.dataset_id, kind="train", config=config)
     with context.store.database.writing() as session:
         dataset = require(session, DatasetRow, body.dataset_id)
         if dataset.status == "failed":
             raise InvalidInput(f"The dataset's import failed. {dataset.error}")
+        body.require_kind(dataset.summary.get("kind"))
+        job.queue = _queue(session, body, dataset)
         session.add(job)
     context.dispatcher.send(job)
     return JobRead.model_validate(job)
 
 
 @router.get("")
-def list_jobs(context: Context, offset: Offset = 0, limit: Limit = 100) -> Page[JobRead]:
-    """Newest first."""
-    training = JobRow.kind == "train"
-    return page_of_rows(context.store, JobRow, JobRead.model_validate, offset, limit, training)
+def list_jobs(
+    context: Context, dataset_id: str | None = None, offset: Offset = 0, limit: Limit = 100
+) -> Page[JobSummary]:
+    """Training jobs, newest first."""
+    chosen = [JobRow.kind == "train", *([JobRow.dataset_id == dataset_id] if dataset_id else [])]
+    return page_of_rows(context.store, JobRow, JobSummary.model_validate, offset, limit, *chosen)
 
 
 @router.get("/{job_id}")

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from labelsure.errors import TooLarge
 from labelsure.models.options import FLAG_THRESHOLD
 from labelsure.models.report.schema import Interval, Report
-from labelsure.service import scores
+from labelsure.service import download, scores
 from labelsure.service.context import Context, Limit, Offset, Page, page_of_rows
 from labelsure.service.instances import ScoreRequest
 from labelsure.service.scores import Score
@@ -58,9 +58,12 @@ def _folder(store: Store, model_id: str) -> Path:
 
 
 @router.get("")
-def list_models(context: Context, offset: Offset = 0, limit: Limit = 100) -> Page[ModelSummary]:
+def list_models(
+    context: Context, dataset_id: str | None = None, offset: Offset = 0, limit: Limit = 100
+) -> Page[ModelSummary]:
     """Newest first."""
-    return page_of_rows(context.store, ModelRow, _show, offset, limit)
+    chosen = [ModelRow.dataset_id == dataset_id] if dataset_id else []
+    return page_of_rows(context.store, ModelRow, _show, offset, limit, *chosen)
 
 
 @router.get("/{model_id}")
@@ -87,6 +90,16 @@ def list_scores(
         scores.stream(path, file_format, threshold),
         media_type=scores.MEDIA_TYPES[file_format],
         headers={"Content-Disposition": f'attachment; filename="scores.{file_format}"'},
+    )
+
+
+@router.get("/{model_id}/download", response_class=StreamingResponse)
+def download_model(context: Context, model_id: str) -> StreamingResponse:
+    """A zip of `model.safetensors` and `model.json`."""
+    return StreamingResponse(
+        download.zipped(_folder(context.store, model_id)),
+        media_type="application/zip",
+        headers={"Content-Disposition": 'attachment; filename="model.zip"'},
     )
 
 

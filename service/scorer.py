@@ -13,6 +13,7 @@ from labelsure.bridge.labels import to_labels
 from labelsure.bridge.results import to_table
 from labelsure.datasets.table_features import FeatureColumn
 from labelsure.models.model import Model
+from labelsure.models.options import NetworkOptions
 from labelsure.service.instances import Instance, InstanceReader
 from labelsure.settings import Settings
 
@@ -33,6 +34,9 @@ class Scorer:
         contents, items, votes = self._reader.read(instances)
         if table := card.preprocessing.table:
             inputs = table.encode(*map(np.concatenate, zip(*contents, strict=True)))
+        elif isinstance(card.options, NetworkOptions) and card.options.reads_pixels:
+            pixels = list(features.pixels(contents, card.options, self._settings))
+            inputs = torch.tensor(np.stack(pixels))
         else:
             vectors = list(features.encode(contents, card.preprocessing, self._settings))
             inputs = torch.tensor(np.stack(vectors)).float()

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from labelsure.dispatch import QUEUES
+from labelsure.store.workers import SHORT_QUEUE, TRAIN_QUEUE
 from labelsure.worker import processes
 
 _CONSUMER = "labelsure.worker.consumer"
@@ -12,7 +12,7 @@ _CONSUMER = "labelsure.worker.consumer"
 
 @contextmanager
 def running_workers() -> Iterator[None]:
-    workers = {queue: processes.start(_CONSUMER, queue) for queue in QUEUES}
+    workers = {queue: processes.start(_CONSUMER, queue) for queue in (SHORT_QUEUE, TRAIN_QUEUE)}
     stopping = threading.Event()
 
     def revive() -> None:

@@ -1,5 +1,7 @@
 """The training job: encode, fit, score, report and publish."""
 
+from pathlib import Path
+
 from torch import Tensor
 
 from labelsure.bridge.stored import version_folder
@@ -7,19 +9,25 @@ from labelsure.datasets.classes import training_bytes
 from labelsure.datasets.dataset import Dataset, Summary
 from labelsure.errors import InvalidInput
 from labelsure.models import model as models
+from labelsure.models.encoders import source
 from labelsure.models.encoders.table import TableEncoder
-from labelsure.models.options import parse_options
+from labelsure.models.networks import outputs
+from labelsure.models.options import NetworkOptions, parse_options
 from labelsure.models.progress import Progress, part
 from labelsure.models.report.build import build_report
+from labelsure.settings import Settings
 from labelsure.store import Store, jobs
 from labelsure.store.tables import DatasetRow, JobRow, ModelRow, new_id
 from labelsure.worker.encoding import FeatureCache
+from labelsure.worker.journal import StoredJournal
 from labelsure.worker.labelling import current_labels
+from labelsure.worker.pixels import mapped_pixels
 from labelsure.worker.reporting import Reporter
 from labelsure.worker.score_files import write_scores
 
 # Encoding takes about this share of a job's time when nothing is cached.
 ENCODING_SHARE = 0.93
+DECODING_SHARE = 0.01
 
 
 def run(lease: jobs.Lease) -> None:
@@ -38,12 +46,25 @@ def run(lease: jobs.Lease) -> None:
         annotators=sorted(dataset.votes["annotator"].drop_null().unique().to_pylist()),
         preprocessing=models.Preprocessing(kind=summary.kind),
     )
+    card.options.require_kind(summary.kind)
     labels = current_labels(store, row, dataset, card)
     models.check(card, labels)
 
-    card.preprocessing, inputs, done = _features(store, row, dataset, progress)
-    model, scores, fitted = models.train(card, inputs, labels, part(progress, done, 0.99))
+    card.preprocessing, inputs, done = _inputs(store, row, dataset, card, progress)
+    journal = StoredJournal(progress, job, card, labels)
+    model, scores, fitted = models.train(
+        card,
+        inputs,
+        labels,
+        part(progress, done, 0.99),
+        journal=journal,
+        backbones=_backbones(card, store.settings),
+        memory_limit=store.settings.max_training_bytes,
+    )
+    journal.publish_history()
     progress("writing the report", 0.99)
+    if fitted.encoder and card.options.reads_pixels:
+        inputs = outputs(fitted.encoder, inputs)
     report = build_report(
         model.card, inputs, labels, scores, fitted, dataset.items["id"].to_pylist()
     )
@@ -76,10 +97,18 @@ def _require_memory(summary: Summary, limit: int) -> None:
         )
 
 
-def _features(
-    store: Store, row: DatasetRow, dataset: Dataset, progress: Progress
+def _backbones(card: models.Card, settings: Settings) -> dict[str, Path]:
+    networks = card.options.networks if isinstance(card.options, NetworkOptions) else set()
+    return {
+        name: source.find("backbone", settings.backbones[name]).folder / "model.safetensors"
+        for name in networks & settings.backbones.keys()
+    }
+
+
+def _inputs(
+    store: Store, row: DatasetRow, dataset: Dataset, card: models.Card, progress: Progress
 ) -> tuple[models.Preprocessing, Tensor, float]:
-    """How the items become features, the features, and the share of the job that this took."""
+    """How the items become inputs, the inputs, and the share of the job that this took."""
     kind = dataset.manifest.summary.kind
     assert kind and row.version
     if kind == "table":
@@ -91,6 +120,10 @@ def _features(
             table.encode(*values),
             0,
         )
+    if isinstance(card.options, NetworkOptions) and card.options.reads_pixels:
+        keys, decoding = dataset.items["key"].to_pylist(), part(progress, 0, DECODING_SHARE)
+        pixels = mapped_pixels(store, row, keys, card.options, decoding)
+        return models.Preprocessing(kind=kind), pixels, DECODING_SHARE
     progress("loading the encoder", 0)
     cache = FeatureCache(store, row, kind, dataset.items["key"].to_numpy())
     share = ENCODING_SHARE * len(cache.missing) / len(dataset.items)

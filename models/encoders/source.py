@@ -15,6 +15,7 @@ FEATURES_VERSION = 1
 _NEEDED = {
     "image": ["config.json", "model*.safetensors*", "preprocessor_config.json"],
     "text": ["config.json", "model*.safetensors*", "tokenizer.json"],
+    "backbone": ["model.safetensors"],
 }
 
 
@@ -33,7 +34,7 @@ class Source:
 def find(kind: str, name: str, revision: str | None = None) -> Source:
     """The model's files, at `revision` if one is given. Cached files need no network."""
     needed, is_local = _NEEDED[kind], Path(name).expanduser().is_dir()
-    folder = Path(name).expanduser() if is_local else _download(name, revision, needed)
+    folder = Path(name).expanduser() if is_local else _download(kind, name, revision)
     if missing := _missing(folder, needed):
         raise LabelsureError(f"The {kind} encoder {name!r} lacks {' and '.join(missing)}.")
     if not is_local:
@@ -51,7 +52,11 @@ def _missing(folder: Path, needed: list[str]) -> list[str]:
     return [pattern for pattern in needed if not any(folder.glob(pattern))]
 
 
-def _download(name: str, revision: str | None, needed: list[str]) -> Path:
+def _download(kind: str, name: str, revision: str | None) -> Path:
+    needed, setting = (
+        _NEEDED[kind],
+        "BACKBONES" if kind == "backbone" else f"{kind}_ENCODER".upper(),
+    )
     snapshot = partial(snapshot_download, name, revision=revision, allow_patterns=needed)
     with suppress(OSError, ValueError):
         # Another program may have cached only some of the files.
@@ -63,5 +68,5 @@ def _download(name: str, revision: str | None, needed: list[str]) -> Path:
         raise LabelsureError(
             f"The encoder {name!r} is not a folder, and could not be downloaded from Hugging Face "
             f"({type(error).__name__}). Check the name and the network, or set "
-            "LABELSURE_IMAGE_ENCODER or LABELSURE_TEXT_ENCODER to a folder that holds the model."
+            f"LABELSURE_{setting} to a folder that holds the model."
         ) from error

@@ -3,11 +3,13 @@
 from typing import Any
 
 from labelsure.models.method import Method
-from labelsure.models.methods import auto, ilfc, ldce, pdlc
+from labelsure.models.methods import auto, cross_entropy, glc, ilfc, ldce, pdlc
 
 METHODS: dict[str, Method[Any, Any]] = {
     "auto": auto.METHOD,
     "ldce": ldce.METHOD,
     "pdlc": pdlc.METHOD,
     "ilfc": ilfc.METHOD,
+    "glc": glc.METHOD,
+    "cross-entropy": cross_entropy.METHOD,
 }

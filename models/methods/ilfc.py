@@ -15,7 +15,8 @@ from labelsure.models.labels import Labels, rows_of
 from labelsure.models.method import Estimate, Fitted, Method, Task, by_fold
 from labelsure.models.networks import Network, outputs
 from labelsure.models.options import IlfcOptions
-from labelsure.models.trainer import Trainer, fold_trainers
+from labelsure.models.training.phase import Batch, Phase
+from labelsure.models.training.trainer import Trainer, fold_trainers
 from labelsure.models.transition import FLOOR, forward_loss, sum_by
 
 DIAGONAL_RANGE = (0.001, 0.99)
@@ -87,28 +88,31 @@ def train(trainer: Trainer, options: IlfcOptions) -> Ilfc:
     trusted, targets = labels.trusted >= 0, labels.targets()
     confidence = labels.supplied_confidence().masked_fill(trusted, torch.nan)
 
-    naive = trainer.train_plain("training the naive classifier", rows_of(labels.voted))
-    noisy = outputs(naive, trainer.inputs).softmax(1)
+    naive = trainer.train(
+        Phase("training the naive classifier", rows_of(labels.voted), targets=labels.observed)
+    )
+    noisy = trainer.outputs(naive).softmax(1)
     anchor_rows = anchors(labels, confidence)
     routes = error_routes(noisy[anchor_rows], targets[anchor_rows])
-    means = torch.empty(labels.classes)
-    columns = torch.empty(len(labels), labels.classes, device=device)
+    means = torch.zeros(labels.classes)
+    columns = torch.zeros(len(labels), labels.classes, device=device)
 
     def update_columns(network: Network, done: float) -> None:
         ratio: Tensor | float = 1.0
         if options.density_ratio == "floored" and done >= options.warm_up_share and done > 0:
-            clean = outputs(network, trainer.inputs).softmax(1)
+            clean = trainer.outputs(network).softmax(1)
             ratio = density_ratio(noisy, clean).gather(1, targets[:, None])[:, 0]
         diagonals = diagonal(confidence, ratio)
         means[:] = mean_diagonal(diagonals, targets, labels.classes)
         uncertain = observed_column(targets, diagonals, means, routes)
         columns[:] = torch.where(trusted[:, None], labels.shares().clamp_min(FLOOR), uncertain)
 
-    def loss(network: Network, batch: Tensor) -> Tensor:
-        return forward_loss(network(trainer.batch(batch)), columns[batch]).mean()
+    def loss(batch: Batch) -> Tensor:
+        return forward_loss(batch.logits, columns[batch.rows]).mean()
 
-    rows = torch.arange(len(labels))
-    return Ilfc(trainer.train("training the classifier", rows, loss, update_columns), means, routes)
+    rows, kept = torch.arange(len(labels)), {"means": means, "routes": routes, "columns": columns}
+    phase = Phase("training the classifier", rows, loss, kept=kept, before_epoch=update_columns)
+    return Ilfc(trainer.train(phase), means, routes)
 
 
 def require_confidences(labels: Labels, _class_names: list[str]) -> None:
@@ -133,13 +137,15 @@ def fit(task: Task, options: IlfcOptions) -> Fitted[list[Ilfc]]:
         name: "trusted" if label in anchored else "most confident"
         for label, name in enumerate(task.class_names)
     }
-    return Fitted(folds, details={"anchors": sources}, warnings=warnings)
+    return Fitted(
+        folds, details={"anchors": sources}, warnings=warnings, encoder=folds[0].classifier.encoder
+    )
 
 
 def estimate(folds: list[Ilfc], inputs: Tensor, labels: Labels) -> Estimate:
     def in_fold(fold: int, rows: Tensor, own_labels: Labels) -> Estimate:
         ilfc, votes = folds[fold], own_labels.votes
-        log_distribution = outputs(ilfc.classifier, inputs[rows]).log_softmax(1)
+        log_distribution = outputs(ilfc.classifier, inputs, rows).log_softmax(1)
         columns = observed_column(
             votes.label, diagonal(votes.confidence, 1), ilfc.means, ilfc.routes
         )

@@ -5,17 +5,18 @@ learned from the trusted items and from the other labels as they earn confidence
 """
 
 from dataclasses import dataclass
+from functools import partial
 
 import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy, nll_loss
 
-from labelsure.errors import InvalidInput
 from labelsure.models.labels import Labels, rows_of
-from labelsure.models.method import Estimate, Fitted, Method, Task, by_fold
+from labelsure.models.method import Estimate, Fitted, Method, Task, by_fold, require_trusted
 from labelsure.models.networks import Network, outputs
 from labelsure.models.options import EstimatorOptions, LdceOptions
-from labelsure.models.trainer import Trainer, fold_trainers
+from labelsure.models.training.phase import Batch, Phase
+from labelsure.models.training.trainer import Trainer, fold_trainers
 from labelsure.models.transition import bayes, estimate_transition
 
 # One to compare with, and one to be compared.
@@ -73,10 +74,10 @@ def classification_loss(logits: Tensor, targets: Tensor, weights: Tensor) -> Ten
 
 def sample_episode(truth: Tensor, support: int, queries: int) -> tuple[Tensor, Tensor]:
     """Disjoint support and query rows, with every class of `truth` in both."""
-    order = (truth + torch.rand(len(truth), dtype=torch.float64, device=truth.device)).argsort()
+    order = (truth + torch.rand(len(truth), dtype=torch.float64)).argsort()
     sizes = truth.bincount()
     classes = truth[order]
-    place = torch.arange(len(truth), device=truth.device) - (sizes.cumsum(0) - sizes)[classes]
+    place = torch.arange(len(truth)) - (sizes.cumsum(0) - sizes)[classes]
     in_support = (sizes - 1).clamp_max(support)[classes]
     return order[place < in_support], order[(place >= in_support) & (place < in_support + queries)]
 
@@ -87,63 +88,62 @@ class Estimator:
     support: Tensor  # [trusted, width]
     support_classes: Tensor
 
-    def log_distribution(self, inputs: Tensor) -> Tensor:
-        classes = self.network.head.out_features
-        parts = outputs(self.network.encoder, inputs).split(1024)
+    def log_distribution(self, inputs: Tensor, rows: Tensor) -> Tensor:
+        return self.place(outputs(self.network.encoder, inputs, rows))
+
+    def place(self, embedded: Tensor) -> Tensor:
+        """The log of the label distribution, for embedded items."""
+        classes, parts = self.network.head.out_features, embedded.split(1024)
         memberships = [membership(p, self.support, self.support_classes, classes) for p in parts]
         return log_label_distribution(torch.cat(memberships))
 
 
 def train_estimator(trainer: Trainer, options: EstimatorOptions) -> tuple[Estimator, Tensor]:
     """Algorithm 1. Also returns each row's confidence, which is NaN for trusted rows."""
-    labels, device = trainer.labels, trainer.device
+    labels = trainer.labels
     trusted, untrusted = rows_of(labels.trusted >= 0), rows_of(labels.trusted < 0)
-    targets, trusted_rows = labels.targets().to(device), trusted.to(device)
-    confidence = torch.zeros(len(labels), device=device)
+    episode = partial(
+        sample_episode,
+        labels.trusted[trusted],
+        options.support_per_class,
+        options.queries_per_class,
+    )
+    # Every episode has the same sizes.
+    support, queries = map(len, episode())
+    confidence = torch.zeros(len(labels), device=trainer.device)
 
-    def loss(network: Network, batch: Tensor) -> Tensor:
-        episode = sample_episode(
-            targets[trusted_rows], options.support_per_class, options.queries_per_class
-        )
-        support, queries = (trusted_rows[rows] for rows in episode)
-        rows = torch.cat([support, queries, batch])
-        # One pass, so that batch normalisation sees one batch.
-        embedded = network.encoder(trainer.batch(rows))
+    def loss(batch: Batch) -> Tensor:
+        """The batch is the support, the trusted queries and then the untrusted rows."""
+        embedded, targets, rows = batch.embedded, batch.targets, batch.rows[support + queries :]
         memberships = membership(
-            embedded[len(support) :], embedded[: len(support)], targets[support], labels.classes
+            embedded[support:], embedded[:support], targets[:support], labels.classes
         )
-        of_queries, of_batch = log_label_distribution(memberships).tensor_split([len(queries)])
-        weights = torch.ones(len(rows), device=device)
-        weights[-len(batch) :] = attention(confidence[batch], options.purity_threshold)
-        degree = of_batch.detach().gather(1, targets[batch, None])[:, 0].exp()
-        confidence[batch] = updated_confidence(
-            confidence[batch], degree, options.confidence_momentum
-        )
+        of_queries, of_rows = log_label_distribution(memberships).tensor_split([queries])
+        weights = torch.ones(len(targets), device=trainer.device)
+        weights[-len(rows) :] = attention(confidence[rows], options.purity_threshold)
+        degree = of_rows.detach().gather(1, targets[-len(rows) :, None])[:, 0].exp()
+        updated = updated_confidence(confidence[rows], degree, options.confidence_momentum)
+        confidence.index_copy_(0, rows, updated)
         # Eq. 9.
-        return similarity_loss(of_queries, targets[queries]) + classification_loss(
-            network.head(embedded), targets[rows], weights
-        )
+        similarity = similarity_loss(of_queries, targets[support : support + queries])
+        return similarity + classification_loss(batch.logits, targets, weights)
 
-    network = trainer.train("estimating confidences", untrusted, loss)
+    network = trainer.train(
+        Phase(
+            "estimating confidences",
+            untrusted,
+            loss,
+            kept={"confidence": confidence},
+            companions=lambda: trusted[torch.cat(episode())],
+            options=options.for_estimator,
+        )
+    )
     visits = trainer.epochs(len(untrusted))
     final = debiased_confidence(confidence.cpu(), visits, options.confidence_momentum).clamp(0, 1)
-    support = outputs(network.encoder, trainer.inputs[trusted])
-    return Estimator(network, support, labels.trusted[trusted]), final.index_fill(
-        0, trusted, torch.nan
+    estimator = Estimator(
+        network, trainer.outputs(network.encoder, trusted), labels.trusted[trusted]
     )
-
-
-def require_trusted(labels: Labels, class_names: list[str]) -> None:
-    counts = labels.trusted[labels.trusted >= 0].bincount(minlength=labels.classes)
-    in_use = labels.shares().sum(0) > 0
-    short = rows_of(in_use & (counts < TRUSTED_PER_CLASS)).tolist()
-    if short:
-        shown = ", ".join(f"{class_names[k]!r} has {counts[k]}" for k in short[:20])
-        raise InvalidInput(
-            f"LDCE and PDLC need at least {TRUSTED_PER_CLASS} trusted items in each class, "
-            f"and {len(short)} classes fall short: {shown}. Add verified classes in a "
-            "`trusted_label` column, or use the method `auto`."
-        )
+    return estimator, final.index_fill(0, trusted, torch.nan)
 
 
 def mean_over_folds(items: int, confidences: list[tuple[Tensor, Tensor]]) -> Tensor:
@@ -165,19 +165,24 @@ def fit(task: Task, options: LdceOptions) -> Fitted[list[Ldce]]:
     for rows, trainer in fold_trainers(task, options, phases=1, keep_trusted=TRUSTED_PER_CLASS):
         estimator, confidence = train_estimator(trainer, options)
         # The paper has no matrix here. One is needed to say how far a label itself is evidence.
-        transition = estimate_transition(estimator.log_distribution(trainer.inputs), trainer.labels)
+        log_distribution = estimator.place(trainer.outputs(estimator.network.encoder))
+        transition = estimate_transition(log_distribution, trainer.labels)
         folds.append(Ldce(estimator, transition))
         confidences.append((rows, confidence))
-    return Fitted(folds, ldce_confidence=mean_over_folds(len(task.labels), confidences))
+    return Fitted(
+        folds,
+        ldce_confidence=mean_over_folds(len(task.labels), confidences),
+        encoder=folds[0].estimator.network.encoder,
+    )
 
 
 def estimate(folds: list[Ldce], inputs: Tensor, labels: Labels) -> Estimate:
     def in_fold(fold: int, rows: Tensor, own_labels: Labels) -> Estimate:
-        log_distribution = folds[fold].estimator.log_distribution(inputs[rows])
+        log_distribution = folds[fold].estimator.log_distribution(inputs, rows)
         posterior = bayes(log_distribution, folds[fold].transition, own_labels)
         return Estimate(log_distribution.exp(), posterior, log_distribution.exp())
 
     return by_fold(len(folds), labels, in_fold)
 
 
-METHOD = Method(list[Ldce], fit, estimate, require_trusted)
+METHOD = Method(list[Ldce], fit, estimate, partial(require_trusted, per_class=TRUSTED_PER_CLASS))

@@ -1,31 +1,19 @@
 """PDLC: purified data based loss correction (Liu, Xu, Zhang and Geng).
 
-Forward correction with GLC's matrix (Hendrycks et al.), in which the labels that LDCE is confident
-of are also partly taken at their word. It trains LDCE's network, GLC's and the classifier.
+GLC, in which the labels that LDCE is confident of are also partly taken at their word. It trains
+LDCE's network, GLC's and the classifier.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
 
-from labelsure.models.labels import Labels, rows_of
+from labelsure.models.labels import Labels
 from labelsure.models.method import Estimate, Fitted, Method, Task, by_fold
-from labelsure.models.methods import ldce
-from labelsure.models.networks import Network, outputs
+from labelsure.models.methods import glc, ldce
 from labelsure.models.options import PdlcOptions
-from labelsure.models.trainer import Trainer, fold_trainers
-from labelsure.models.transition import bayes, forward_loss, normalise_rows, sum_by
-
-
-def glc_transition(noisy_probabilities: Tensor, truth: Tensor) -> Tensor:
-    """[true, observed]: row i is the noisy network's mean softmax over trusted items of class i."""
-    return normalise_rows(sum_by(truth, noisy_probabilities, noisy_probabilities.shape[1]))
-
-
-def correction_loss(logits: Tensor, observed: Tensor, transition: Tensor) -> Tensor:
-    """Eq. 10, [rows]."""
-    return forward_loss(logits, transition.T[observed])
+from labelsure.models.training.trainer import Trainer, fold_trainers
 
 
 def plain_share(trusted: Tensor, purified: Tensor, purified_weight: float) -> Tensor:
@@ -33,37 +21,18 @@ def plain_share(trusted: Tensor, purified: Tensor, purified_weight: float) -> Te
     return torch.where(trusted, 1.0, torch.where(purified, purified_weight, 0.0))
 
 
-def objective(logits: Tensor, targets: Tensor, transition: Tensor, share: Tensor) -> Tensor:
-    """Eq. 11 to 15, as one mix for each row. With no purified row it is GLC's loss."""
-    plain = torch.nn.functional.cross_entropy(logits, targets, reduction="none")
-    return (share * plain + (1 - share) * correction_loss(logits, targets, transition)).mean()
-
-
 @dataclass(frozen=True)
 class Pdlc:
     estimator: ldce.Estimator
-    transition: Tensor
-    classifier: Network
+    corrected: glc.Glc
 
 
 def train(trainer: Trainer, options: PdlcOptions) -> tuple[Pdlc, Tensor]:
-    labels, device = trainer.labels, trainer.device
-    trusted = labels.trusted >= 0
     estimator, confidence = ldce.train_estimator(trainer, options)
-
-    noisy = trainer.train_plain("estimating the transition matrix", rows_of(~trusted))
-    probabilities = outputs(noisy, trainer.inputs[trusted]).softmax(1)
-    transition = glc_transition(probabilities, labels.trusted[trusted])
-
     purified = confidence >= options.purity_threshold
-    share = plain_share(trusted, purified, options.purified_weight).to(device)
-    targets, matrix = labels.targets().to(device), transition.to(device)
-
-    def loss(network: Network, batch: Tensor) -> Tensor:
-        return objective(network(trainer.batch(batch)), targets[batch], matrix, share[batch])
-
-    classifier = trainer.train("training the classifier", torch.arange(len(labels)), loss)
-    return Pdlc(estimator, transition, classifier), confidence
+    share = plain_share(trainer.labels.trusted >= 0, purified, options.purified_weight)
+    corrected = glc.train_corrected(trainer, glc.measure_transition(trainer), share)
+    return Pdlc(estimator, corrected), confidence
 
 
 def fit(task: Task, options: PdlcOptions) -> Fitted[list[Pdlc]]:
@@ -73,25 +42,22 @@ def fit(task: Task, options: PdlcOptions) -> Fitted[list[Pdlc]]:
         fold, confidence = train(trainer, options)
         folds.append(fold)
         confidences.append((rows, confidence))
-    truth = task.labels.trusted
-    counts = truth[truth >= 0].bincount(minlength=task.labels.classes).tolist()
     return Fitted(
         folds,
-        details={"trusted_per_class": dict(zip(task.class_names, counts, strict=True))},
+        details=glc.trusted_counts(task),
         ldce_confidence=ldce.mean_over_folds(len(task.labels), confidences),
+        encoder=folds[0].corrected.classifier.encoder,
     )
 
 
 def estimate(folds: list[Pdlc], inputs: Tensor, labels: Labels) -> Estimate:
     def in_fold(fold: int, rows: Tensor, own_labels: Labels) -> Estimate:
-        log_distribution = outputs(folds[fold].classifier, inputs[rows]).log_softmax(1)
-        return Estimate(
-            log_distribution.exp(),
-            bayes(log_distribution, folds[fold].transition, own_labels),
-            folds[fold].estimator.log_distribution(inputs[rows]).exp(),
+        return replace(
+            folds[fold].corrected.estimate(inputs, rows, own_labels),
+            ldce_distribution=folds[fold].estimator.log_distribution(inputs, rows).exp(),
         )
 
     return by_fold(len(folds), labels, in_fold)
 
 
-METHOD = Method(list[Pdlc], fit, estimate, ldce.require_trusted)
+METHOD = Method(list[Pdlc], fit, estimate, ldce.METHOD.check)

@@ -10,12 +10,10 @@ from kombu.transport.sqlalchemy import Transport
 
 from labelsure.settings import Settings
 from labelsure.store.tables import JobRow
+from labelsure.store.workers import GPU_QUEUE, TRAIN_QUEUE
+from labelsure.store.workers import SHORT_QUEUE as SHORT_QUEUE
 
 TASK = "labelsure.run_job"
-# Imports have a queue of their own, so that an hour of training never holds one up.
-SHORT_QUEUE = "short"
-TRAIN_QUEUE = "train"
-QUEUES = (SHORT_QUEUE, TRAIN_QUEUE)
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +40,7 @@ class Dispatcher:
     def prepare(self) -> None:
         """Create the queues once, because two processes that both try would collide."""
         with self.celery.connection_for_write() as connection:
-            for name in QUEUES:
+            for name in (SHORT_QUEUE, TRAIN_QUEUE, GPU_QUEUE):
                 self.celery.amqp.queues[name](connection.default_channel).declare()
 
     def send(self, job: JobRow) -> None:

@@ -6,6 +6,8 @@ from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, field_validat
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 GIB = 2**30
+# torchvision's own ImageNet weights, as safetensors.
+BACKBONES = {"resnet-18": "timm/resnet18.tv_in1k", "resnet-50": "timm/resnet50.tv_in1k"}
 
 
 class Settings(BaseSettings):
@@ -22,6 +24,7 @@ class Settings(BaseSettings):
 
     image_encoder: str = "facebook/dinov2-small"
     text_encoder: str = "sentence-transformers/paraphrase-multilingual-mpnet-base-v2"
+    backbones: dict[str, str] = {}
 
     label_studio_url: str | None = None
     label_studio_token: SecretStr | None = None
@@ -45,6 +48,13 @@ class Settings(BaseSettings):
     @classmethod
     def _absolute(cls, folder: Path) -> Path:
         return folder.expanduser().resolve()
+
+    @field_validator("backbones")
+    @classmethod
+    def _over_defaults(cls, given: dict[str, str]) -> dict[str, str]:
+        if given.keys() - BACKBONES.keys():
+            raise ValueError(f"may name only {' and '.join(BACKBONES)}")
+        return BACKBONES | given
 
     @field_validator("storage_url")
     @classmethod

@@ -7,7 +7,7 @@ import torch
 from torch import tensor
 from torch.testing import assert_close
 
-from labelsure.models.methods import ilfc, ldce, pdlc
+from labelsure.models.methods import glc, ilfc, ldce, pdlc
 from labelsure.models.transition import bayes, estimate_transition, forward_loss
 from tests.samples import make_labels
 
@@ -59,15 +59,15 @@ class TestLdce:
 class TestPdlc:
     def test_glc_averages_the_noisy_softmax_by_true_class(self):
         softmax = tensor([[0.8, 0.1, 0.1], [0.6, 0.3, 0.1], [0.05, 0.6, 0.35], [0.3, 0.2, 0.5]])
-        assert_close(pdlc.glc_transition(softmax, tensor([0, 0, 1, 2])), TRANSITION)
+        assert_close(glc.glc_transition(softmax, tensor([0, 0, 1, 2])), TRANSITION)
 
     def test_correction_uses_the_observed_label_s_column(self):
-        loss = pdlc.correction_loss(LOGITS, tensor([2]), TRANSITION)
+        loss = glc.correction_loss(LOGITS, tensor([2]), TRANSITION)
         assert float(loss) == pytest.approx(-math.log(0.5 * 0.1 + 0.3 * 0.35 + 0.2 * 0.5))
 
     def test_objective_mixes_trusted_purified_and_other_rows(self):
         share = pdlc.plain_share(tensor([True, False, False]), tensor([False, True, False]), 0.25)
-        loss = pdlc.objective(LOGITS.expand(3, 3), tensor([0, 1, 2]), TRANSITION, share)
+        loss = glc.objective(LOGITS.expand(3, 3), tensor([0, 1, 2]), TRANSITION, share)
         purified = 0.25 * math.log(0.3) + 0.75 * math.log(0.32)
         assert float(loss) == pytest.approx(-(math.log(0.5) + purified + math.log(0.255)) / 3)
 

@@ -1,4 +1,4 @@
-"""Texts and image files to features."""
+"""Texts and image files to features, and image files to pixels."""
 
 import threading
 from collections.abc import Iterable, Iterator
@@ -12,8 +12,11 @@ from numpy.typing import NDArray
 from labelsure.datasets.images import decode
 from labelsure.models.encoders import source
 from labelsure.models.encoders.image import SIDE, ImageEncoder
+from labelsure.models.encoders.pixels import to_pixels, uncropped_side
+from labelsure.models.encoders.runtimes import in_threads
 from labelsure.models.encoders.text import TextEncoder
 from labelsure.models.model import Preprocessing
+from labelsure.models.options import NetworkOptions
 from labelsure.settings import Settings
 
 _loading = threading.Lock()
@@ -40,3 +43,10 @@ def encode(
         contents = (partial(decode, data, side=SIDE, max_pixels=limit) for data in contents)
     vectors = (np.asarray(vector, np.float32) for vector in encoder.encode(contents))
     return ((vector / np.linalg.norm(vector)).astype(np.float16) for vector in vectors)
+
+
+def pixels(
+    files: Iterable[bytes], options: NetworkOptions, settings: Settings
+) -> Iterator[NDArray[np.uint8]]:
+    read = partial(decode, side=uncropped_side(options), max_pixels=settings.max_pixels)
+    return in_threads(lambda data: to_pixels(read(data), options), files)

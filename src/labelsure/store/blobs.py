@@ -35,6 +35,9 @@ class Blobs:
     def features(self, dataset_id: str, encoder_key: str) -> Path:
         return self.dataset(dataset_id) / "features" / encoder_key
 
+    def checkpoints(self, dataset_id: str, job_id: str) -> Path:
+        return self.dataset(dataset_id) / "checkpoints" / job_id
+
     def model(self, dataset_id: str, model_id: str) -> Path:
         return self.dataset(dataset_id) / "models" / model_id
 

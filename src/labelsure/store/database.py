@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
-from sqlalchemy import Connection, create_engine, event
+from sqlalchemy import Connection, create_engine, event, exc
 from sqlalchemy.orm import Session
 
 from labelsure.errors import NotFound
 from labelsure.store.tables import Row
 
+CONNECTION_ERRORS = (exc.OperationalError, exc.InterfaceError, exc.TimeoutError)
 AnyRow = TypeVar("AnyRow", bound=Row)
 
 

@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 from sqlalchemy import exists, select
 from sqlalchemy.orm import Session
@@ -11,6 +12,7 @@ from sqlalchemy.orm import Session
 from labelsure.store import Store
 from labelsure.store.database import require
 from labelsure.store.tables import DatasetRow, JobRow
+from labelsure.store.workers import GPU_QUEUE, TRAIN_QUEUE, deep_queue
 
 ACTIVE = ("queued", "running")
 RESEND_SECONDS = 60
@@ -45,6 +47,12 @@ class Lease:
         with self.writing() as (_, job):
             job.stage, job.eta_seconds = stage, eta_seconds
             job.progress = max(job.progress, progress)
+
+    def checkpointed(self, history: list[Any]) -> None:
+        with self.writing() as (_, job):
+            if len(history) > len(job.history):
+                job.failures = 0
+            job.history = history
 
     def fail(self, error: str) -> None:
         with self.writing() as (session, job):
@@ -109,6 +117,8 @@ def overdue(store: Store) -> list[JobRow]:
         for job in session.scalars(active.with_for_update()).all():
             if job.status == "running" and (job.lease_ends_at or 0) < now:
                 _retry(session, job, "its worker stopped answering", store.settings.max_attempts)
+            if job.status == "queued" and job.queue == GPU_QUEUE != deep_queue(session):
+                job.queue, job.sent_at = TRAIN_QUEUE, 0.0
             if job.status == "queued" and job.sent_at < now - RESEND_SECONDS:
                 job.sent_at = now
                 due.append(job)
@@ -116,7 +126,8 @@ def overdue(store: Store) -> list[JobRow]:
 
 
 def _retry(session: Session, job: JobRow, cause: str, max_attempts: int) -> None:
-    if job.attempt >= max_attempts:
+    job.failures += 1
+    if job.failures >= max_attempts:
         finish(session, job, "failed", f"Gave up after {job.attempt} attempts: {cause}.")
     else:
         job.status, job.stage, job.eta_seconds, job.sent_at = "queued", "queued", None, 0.0

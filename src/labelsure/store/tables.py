@@ -51,6 +51,10 @@ class JobRow(Row):
     progress: Mapped[float] = mapped_column(default=0.0)
     eta_seconds: Mapped[float | None]
     attempt: Mapped[int] = mapped_column(default=0)
+    # Attempts that died since the job last got further.
+    failures: Mapped[int] = mapped_column(default=0)
+    # The training job that an encoding job works for.
+    parent_id: Mapped[str | None] = mapped_column(index=True)
     lease_ends_at: Mapped[float | None]
     sent_at: Mapped[float] = mapped_column(default=time.time)
     finished_at: Mapped[float | None]
@@ -68,3 +72,40 @@ class ModelRow(Row):
     )
     job_id: Mapped[str]
     report: Mapped[dict[str, Any]]
+
+
+class WorkerRow(Row):
+    __tablename__ = "workers"
+
+    host: Mapped[str]
+    device: Mapped[str]
+    queues: Mapped[list[Any]]
+    alive_until: Mapped[float]
+
+
+class KeyRow(Row):
+    __tablename__ = "keys"
+
+    name: Mapped[str]
+    scope: Mapped[str]
+    digest: Mapped[str] = mapped_column(unique=True, index=True)
+    revoked_at: Mapped[float | None]
+
+
+class ReceiptRow(Row):
+    """What a POST with an Idempotency-Key did. The id is a hash of that key and the caller's."""
+
+    __tablename__ = "receipts"
+
+    fingerprint: Mapped[str]
+    reply: Mapped[dict[str, Any]]
+
+
+class DeletionRow(Row):
+    """Files that must go, wherever a copy is, even if the process that asked is killed."""
+
+    __tablename__ = "deletions"
+
+    path: Mapped[str]
+    due_at: Mapped[float] = mapped_column(default=time.time, index=True)
+    done: Mapped[bool] = mapped_column(default=False)

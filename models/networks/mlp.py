@@ -1,20 +1,10 @@
-"""A network is an encoder and a linear head, and returns logits."""
+"""A two-layer perceptron, for features."""
 
-import torch
 from torch import Tensor, nn
 
+from labelsure.models.networks.network import Network
+
 MLP_WIDTH = 256
-
-
-class Network(nn.Module):
-    def __init__(self, encoder: nn.Module, width: int, classes: int) -> None:
-        super().__init__()
-        self.encoder = encoder
-        self.head = nn.Linear(width, classes)
-
-    def forward(self, inputs: Tensor) -> Tensor:
-        logits: Tensor = self.head(self.encoder(inputs))
-        return logits
 
 
 class Standardise(nn.Module):
@@ -47,15 +37,3 @@ def mlp(sample: Tensor, classes: int) -> Network:
         nn.ReLU(),
     )
     return Network(encoder, MLP_WIDTH, classes)
-
-
-# Each takes a sample of the inputs and the number of classes.
-NETWORKS = {"mlp": mlp}
-
-
-def outputs(module: nn.Module, inputs: Tensor) -> Tensor:
-    """The module's outputs in evaluation mode, on the CPU."""
-    device = next(module.parameters()).device
-    module.eval()
-    with torch.no_grad():
-        return torch.cat([module(part.to(device)).float().cpu() for part in inputs.split(4096)])

@@ -1,0 +1,35 @@
+"""A model's files as one zip, streamed."""
+
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+
+FILES = ("model.json", "model.safetensors")
+
+
+class _Sink:
+    """It cannot seek, so zipfile never goes back to what was already sent."""
+
+    def __init__(self) -> None:
+        self.pending: list[bytes] = []
+
+    def write(self, data: bytes) -> int:
+        self.pending.append(data)
+        return len(data)
+
+    def flush(self) -> None: ...
+
+    def close(self) -> None: ...
+
+
+def zipped(folder: Path) -> Iterator[bytes]:
+    sink = _Sink()
+    with zipfile.ZipFile(sink, "w") as archive:
+        for name in FILES:
+            entry = zipfile.ZipInfo.from_file(folder / name, name)
+            with (folder / name).open("rb") as source, archive.open(entry, "w") as target:
+                while chunk := source.read(2**20):
+                    target.write(chunk)
+                    yield from sink.pending
+                    sink.pending.clear()
+    yield from sink.pending

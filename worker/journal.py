@@ -1,0 +1,64 @@
+"""Keeps a training job's checkpoints in the blob store, and its history in its row."""
+
+import hashlib
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from safetensors.torch import load_file, save
+
+from labelsure.models.labels import Labels
+from labelsure.models.model import Card
+from labelsure.models.progress import Epoch
+from labelsure.models.training.journal import Journal, Tensors
+from labelsure.store.tables import JobRow
+from labelsure.worker.reporting import Reporter
+
+# Epochs shorter than this share a checkpoint: redoing them costs less than writing each.
+EVERY_SECONDS = 1.0
+
+
+class StoredJournal(Journal):
+    def __init__(self, reporter: Reporter, job: JobRow, card: Card, labels: Labels) -> None:
+        self._reporter, self._blobs = reporter, reporter.lease.store.blobs
+        # Reviews or appends between two attempts make a different task, which starts afresh.
+        digest = hashlib.sha256(card.model_dump_json().encode())
+        for tensor in (
+            labels.keys,
+            labels.trusted,
+            labels.evaluation,
+            *vars(labels.votes).values(),
+        ):
+            digest.update(tensor.numpy().tobytes())
+        self._folder = self._blobs.checkpoints(job.dataset_id, job.id) / digest.hexdigest()[:16]
+        self._history: list[Epoch] = []
+        self._serial, self._saved_at = 0, time.monotonic()
+
+    def note(self, epoch: Epoch) -> None:
+        self._history.append(epoch)
+
+    def save(self, phase: str, tensors: Callable[[], Tensors], *, last: bool) -> None:
+        if not last and time.monotonic() - self._saved_at < EVERY_SECONDS:
+            return
+        self._serial += 1
+        # A later attempt's files sort last, so an attempt that lost its lease cannot prune them.
+        name = f"{phase}_{self._reporter.lease.attempt:05}_{self._serial:07}.safetensors"
+        with self._blobs.creating(self._folder / name) as draft:
+            draft.write_bytes(save(tensors()))
+        for path in self._stored(phase):
+            if path.name < name:
+                self._blobs.remove(path)
+        self.publish_history()
+        self._saved_at = time.monotonic()
+
+    def latest(self, phase: str) -> Tensors | None:
+        if not (stored := self._stored(phase)):
+            return None
+        self._reporter.skip_ahead()
+        return load_file(self._blobs.fetch(stored[-1]))
+
+    def publish_history(self) -> None:
+        self._reporter.lease.checkpointed([epoch.model_dump() for epoch in self._history])
+
+    def _stored(self, phase: str) -> list[Path]:
+        return [path for path in self._blobs.listing(self._folder) if path.match(f"{phase}_*")]
