@@ -6,7 +6,6 @@ os.environ.setdefault("GOMP_SPINCOUNT", "3000")
 import pytest
 from hypothesis import settings
 
-from benchmarks.harness import running_service
 from tests.samples import write_tiny_encoders
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -33,6 +32,9 @@ def data_dir(tmp_path_factory):
 @pytest.fixture(scope="session")
 def client(data_dir, tiny_encoders):
     """A real service, with Celery workers."""
+    # Imported here, so that the learning code's tests need none of the service's libraries.
+    from benchmarks.harness import running_service
+
     limits = {"max_instances": 300, "max_request_bytes": 2_000_000}
     with running_service(data_dir, **tiny_encoders, **limits) as (client, _):
         yield client

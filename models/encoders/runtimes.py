@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
-import onnxruntime
 import torch
 from filelock import FileLock
 from numpy.typing import NDArray
@@ -57,6 +56,8 @@ class OnnxRuntime:
     """Items run singly, one a core: 8-bit scales depend on the batch, and a score must not."""
 
     def __init__(self, build: Callable[[], tuple[nn.Module, Tensor]], folder: Path) -> None:
+        import onnxruntime
+
         capabilities = torch.cpu.get_capabilities()
         int8 = any(capabilities.get(name) for name in _INT8_INSTRUCTIONS)
         path = folder / ("int8.onnx" if int8 else "float32.onnx")

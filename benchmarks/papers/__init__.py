@@ -1,0 +1,1 @@
+"""The papers' experiments, run on `labelsure.models` with no service."""
