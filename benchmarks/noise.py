@@ -55,7 +55,7 @@ def weak_classifier(
 
     @cache
     def logits(width: int) -> NDArray[np.float64]:
-        seen = scale(features[:, :width])
+        seen = scale(features[:, :width].astype(float))
         model = LogisticRegression(max_iter=1000).fit(seen[learning], truth[learning])
         return model.predict_log_proba(seen)
 

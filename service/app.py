@@ -46,7 +46,7 @@ def create_app(store: Store, key: str) -> FastAPI:
     problems.install(app)
     # Guard checks the key. This only tells readers of the OpenAPI document about it.
     bearer = Depends(HTTPBearer(auto_error=False))
-    for routes in (datasets, items, jobs, models, reviews, exports, label_studio):
+    for routes in (datasets, items, jobs, models, reviews, exports, label_studio, operations):
         app.include_router(routes.router, dependencies=[bearer], responses=problems.RESPONSES)
     app.include_router(page.router)
     app.add_api_route("/health", health)

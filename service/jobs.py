@@ -21,7 +21,7 @@ from labelsure.models.options import (
 )
 from labelsure.models.progress import Epoch
 from labelsure.service.context import Context, Limit, Offset, Page, page_of_rows
-from labelsure.store import jobs, workers
+from labelsure.store import Store, jobs, workers
 from labelsure.store.database import require
 from labelsure.store.tables import DatasetRow, JobRow
 
@@ -103,6 +103,17 @@ class JobRead(JobSummary):
     history: list[Epoch] = Field(description="Each epoch of a network's training.")
 
 
+def _read(store: Store, job_id: str) -> JobRead:
+    with store.database.reading() as session:
+        job = JobRead.model_validate(require(session, JobRow, job_id))
+        shards = jobs.shards(session, job_id) if job.status == "queued" else []
+    if any(shard.attempt for shard in shards):
+        # To its caller a job runs while its shards do.
+        job.status = "running"
+        job.progress = sum(shard.progress * shard.config["share"] for shard in shards)
+    return job
+
+
 def _queue(session: Session, options: Options, dataset: DatasetRow) -> str:
     if options.reads_pixels:
         return workers.deep_queue(session)
@@ -143,11 +154,11 @@ async def get_job(
     """With `wait`, answers when the job ends or after that many seconds (300 at most)."""
     start = time.monotonic()
     while True:
-        job = await asyncio.to_thread(context.store.database.get, JobRow, job_id)
+        job = await asyncio.to_thread(_read, context.store, job_id)
         waited = time.monotonic() - start
         left = min(wait, LONGEST_WAIT_SECONDS) - waited
         if job.status not in jobs.ACTIVE or left <= 0:
-            return JobRead.model_validate(job)
+            return job
         await asyncio.sleep(min(0.03 + waited / 100, 0.5, left))
 
 
@@ -155,7 +166,7 @@ async def get_job(
 def cancel_job(context: Context, job_id: str) -> JobRead:
     """A job that has already ended stays as it is."""
     with context.store.database.writing() as session:
-        job = require(session, JobRow, job_id)
+        job = require(session, JobRow, job_id, lock=True)
         if job.status in jobs.ACTIVE:
             jobs.finish(session, job, "cancelled")
     return JobRead.model_validate(job)
@@ -168,4 +179,5 @@ def delete_job(context: Context, job_id: str) -> None:
         job = require(session, JobRow, job_id)
         if job.status in jobs.ACTIVE:
             raise Conflict(f"The job is {job.status}. Cancel it first.")
-        session.delete(job)
+        for row in (job, *jobs.shards(session, job_id)):
+            session.delete(row)

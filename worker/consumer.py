@@ -1,92 +1,97 @@
 """A Celery worker for one queue. It claims a job and holds the lease while its runner works."""
 
-import select
+import logging
+import socket
 import sys
+import threading
 import time
+import warnings
 from contextlib import suppress
 
+from celery.exceptions import SecurityWarning
+from celery.signals import setup_logging
+from celery.worker import state
+
+from labelsure import logs
 from labelsure.dispatch import TASK, Dispatcher
 from labelsure.settings import Settings
-from labelsure.store import Store, jobs
-from labelsure.store.tables import DatasetRow, JobRow
+from labelsure.store import Store, cleaning, jobs, workers
+from labelsure.store.database import CONNECTION_ERRORS
+from labelsure.store.tables import JobRow, WorkerRow, new_id
 from labelsure.worker import processes
+from labelsure.worker.child import Child
 
-# How long a runner has to notice a cancellation by itself, and so stay warm.
-GRACE_SECONDS = 3.0
-
-
-class Runner:
-    """A child process that stays warm between jobs, and can be killed without harm."""
-
-    def __init__(self, queue: str) -> None:
-        self._queue = queue
-        self._process = processes.start("labelsure.worker.runner", queue, answers=True)
-
-    def restart(self) -> None:
-        processes.stop(self._process)
-        self._process = processes.start("labelsure.worker.runner", self._queue, answers=True)
-
-    def run(self, lease: jobs.Lease) -> None:
-        if self._process.poll() is not None:
-            self.restart()
-        assert self._process.stdin and self._process.stdout
-        self._process.stdin.write(f"{lease.job_id} {lease.attempt}\n".encode())
-        try:
-            while not self._answers_within(min(1, lease.store.settings.lease_seconds / 4)):
-                lease.renew()
-        except jobs.LeaseLost:
-            if not self._answers_within(GRACE_SECONDS):
-                self.restart()
-                return
-        if not self._process.stdout.readline():
-            code = self._process.wait()
-            self.restart()
-            with suppress(jobs.LeaseLost):
-                lease.retry(f"its process died with code {code}, perhaps for lack of memory")
-
-    def _answers_within(self, seconds: float) -> bool:
-        assert self._process.stdout
-        return bool(select.select([self._process.stdout], [], [], seconds)[0])
+log = logging.getLogger("labelsure.worker")
 
 
-def run_job(store: Store, dispatcher: Dispatcher, runner: Runner, job_id: str) -> None:
-    lease = jobs.claim(store, job_id)
+def _stopping() -> bool:
+    """Celery sets this on SIGTERM, and then waits for the task."""
+    return state.should_stop is not None
+
+
+def run_job(store: Store, dispatcher: Dispatcher, child: Child, job_id: str) -> None:
+    child.device()
+    lease = None if _stopping() else jobs.claim(store, job_id)
     if lease is None:
         return
-    dataset_id = store.database.get(JobRow, job_id).dataset_id
-    runner.run(lease)
+    job, start = store.database.get(JobRow, job_id), time.monotonic()
+    log.info("Attempt started", extra={"kind": job.kind, "attempt": lease.attempt})
+    child.run(lease, _stopping)
     with store.database.writing() as session:
-        waiting = jobs.queued(session, dataset_id)
-        for job in waiting:
-            job.sent_at = time.time()
-        deleted = session.get(DatasetRow, dataset_id) is None
-    if deleted:
-        # The runner may have written more since the dataset's folder was removed.
-        store.blobs.remove(store.blobs.dataset(dataset_id))
-    for job in waiting:
-        dispatcher.send(job)
+        ended = session.get(JobRow, job_id)
+        waiting = jobs.queued(session, job.dataset_id)
+        for other in waiting:
+            other.sent_at = time.time()
+    status = ended.status if ended else "deleted"
+    log.info("Attempt ended", extra={"status": status, "seconds": time.monotonic() - start})
+    for other in waiting:
+        dispatcher.send(other)
+    cleaning.tidy(store, job.dataset_id)
+
+
+def _keep_house(store: Store, worker: WorkerRow) -> None:
+    """Say that this worker is alive, and drop this machine's copies of what was deleted."""
+    janitor, seconds = cleaning.Janitor(store), store.settings.lease_seconds
+    while True:
+        with suppress(*CONNECTION_ERRORS):
+            with store.database.writing() as session:
+                workers.announce(session, worker, seconds)
+            janitor.drop_local_copies()
+        time.sleep(seconds / 4)
 
 
 def main(queue: str) -> None:
     processes.follow_parent()
-    runner = Runner(queue)
-    store = Store(Settings())
-    dispatcher = Dispatcher(store.settings)
+    logs.configure()
+    # With a receiver here, Celery leaves the logging as it is.
+    setup_logging.connect(lambda **_: None, weak=False)
+    # It warns root of pickled messages, and ours are JSON.
+    warnings.filterwarnings("ignore", category=SecurityWarning)
+    child, store = Child(queue), Store(Settings())
+    dispatcher, device = Dispatcher(store.settings), child.device()
+    queues = [queue] if device == "cpu" else [workers.GPU_QUEUE, queue]
+    worker = WorkerRow(id=new_id(), host=socket.gethostname(), device=device, queues=queues)
+    threading.Thread(target=_keep_house, args=[store, worker], daemon=True).start()
 
     def task(job_id: str) -> None:
-        run_job(store, dispatcher, runner, job_id)
+        with logs.about(job_id=job_id):
+            run_job(store, dispatcher, child, job_id)
 
     dispatcher.celery.task(task, name=TASK)
-    dispatcher.celery.Worker(
-        queues=[queue],
-        hostname=f"{queue}@labelsure",
-        pool="solo",
-        loglevel="WARNING",
-        quiet=True,
-        without_gossip=True,
-        without_mingle=True,
-        without_heartbeat=True,
-    ).start()
+    try:
+        dispatcher.celery.Worker(
+            queues=queues,
+            hostname=f"{queue}-{worker.id}@{worker.host}",
+            pool="solo",
+            quiet=True,
+            redirect_stdouts=False,
+            without_gossip=True,
+            without_mingle=True,
+            without_heartbeat=True,
+        ).start()
+    finally:
+        with store.database.writing() as session:
+            workers.announce(session, worker, 0)
 
 
 if __name__ == "__main__":

@@ -18,11 +18,9 @@ from labelsure.bridge import features, stored
 from labelsure.datasets.dataset import Dataset
 from labelsure.models.encoders import source
 from labelsure.models.model import Preprocessing
-from labelsure.models.progress import Progress
+from labelsure.models.progress import Interrupted, Progress
 from labelsure.store import Store
 from labelsure.store.tables import DatasetRow, new_id
-
-SHARD_ITEMS = 2048
 
 
 class FeatureCache:
@@ -65,22 +63,30 @@ class FeatureCache:
         self._vectors |= vectors
         self.missing -= vectors.keys()
 
-    def complete(self, dataset: Dataset, progress: Progress) -> Tensor:
-        """Encode what is missing, and return the features of all the keys."""
-        if total := len(self.missing):
-            keyed, contents = itertools.tee(self._contents(dataset))
-            vectors = features.encode(
-                (c for _, c in contents), self.preprocessing, self._store.settings
-            )
-            progress("encoding", 0)
-            shard = {}
+    def fill(self, dataset: Dataset, progress: Progress) -> None:
+        """Encode what is missing."""
+        if not (total := len(self.missing)):
+            return
+        keyed, contents = itertools.tee(self._contents(dataset))
+        settings = self._store.settings
+        vectors = features.encode((c for _, c in contents), self.preprocessing, settings)
+        progress("encoding", 0)
+        shard = {}
+        try:
             for done, ((key, _), vector) in enumerate(zip(keyed, vectors, strict=True), start=1):
                 shard[key] = vector
-                if len(shard) == SHARD_ITEMS or done == total:
+                if len(shard) == settings.shard_items or done == total:
                     self._add(shard, save=True)
                     shard = {}
                 progress("encoding", done / total)
-        return torch.tensor(np.stack([self._vectors[key] for key in self._keys.tolist()])).float()
+        except Interrupted:
+            self._add(shard, save=bool(shard))
+            raise
+
+    def features(self) -> Tensor:
+        """Those of all the keys, once none is missing."""
+        vectors = np.stack([self._vectors[key] for key in self._keys.tolist()])
+        return torch.from_numpy(vectors).float()
 
     def _contents(self, dataset: Dataset) -> Iterator[tuple[int, Any]]:
         if self.preprocessing.kind == "image":

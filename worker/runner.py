@@ -1,71 +1,100 @@
-"""The process that does a job's work. It reads a job id and attempt a line, and answers each."""
+"""The process that does a job's work.
+
+It first writes a line that names its device. Then it reads a job id and attempt a line, and
+answers each with a line.
+"""
 
 import errno
 import logging
 import os
+import signal
 import sys
-from collections.abc import Callable
+import time
 from contextlib import suppress
 from importlib import import_module
 
-from labelsure.dispatch import SHORT_QUEUE
+from labelsure import logs
 from labelsure.errors import LabelsureError
+from labelsure.models.progress import Interrupted
 from labelsure.settings import Settings
-from labelsure.store import Store
+from labelsure.store import Store, is_outage
+from labelsure.store.database import CONNECTION_ERRORS
 from labelsure.store.jobs import Lease, LeaseLost
 from labelsure.store.tables import JobRow
-from labelsure.worker import processes
+from labelsure.store.workers import TRAIN_QUEUE
+from labelsure.worker import processes, reporting
 
 # For each kind of job, the module whose `run` does it.
 MODULES = {
     "import": "labelsure.worker.importing",
     "train": "labelsure.worker.training",
+    "encode": "labelsure.worker.sharding",
     "label_studio": "labelsure.worker.label_studio",
 }
+# So that a short outage does not use up a job's attempts.
+OUTAGE_PAUSE_SECONDS = 5
 
 log = logging.getLogger(__name__)
 
 
-def _run(lease: Lease) -> None:
-    import_module(MODULES[lease.store.database.get(JobRow, lease.job_id).kind]).run(lease)
-
-
-def attempt(work: Callable[[Lease], None], lease: Lease) -> None:
-    with suppress(LeaseLost):
-        try:
-            work(lease)
-        except LeaseLost:
-            raise
-        except LabelsureError as error:
-            lease.fail(str(error))
-        except Exception as error:
-            # A job whose dataset was deleted fails for that reason alone, and needs no log.
-            lease.renew()
-            log.exception("Job %s failed", lease.job_id)
+def attempt(lease: Lease) -> None:
+    try:
+        import_module(MODULES[lease.store.database.get(JobRow, lease.job_id).kind]).run(lease)
+    except LeaseLost:
+        raise
+    except Interrupted:
+        lease.hand_back()
+    except LabelsureError as error:
+        lease.fail(str(error))
+    except Exception as error:
+        # A job whose dataset was deleted fails for that reason alone, and needs no log.
+        lease.renew()
+        log.exception("The attempt failed")
+        if is_outage(error):
+            time.sleep(OUTAGE_PAUSE_SECONDS)
+            lease.retry("the database or the storage could not be reached")
+        else:
             lease.fail(_explain(error))
 
 
 def _explain(error: Exception) -> str:
-    if isinstance(error, MemoryError):
+    # torch and safetensors say these two in words alone.
+    if isinstance(error, MemoryError) or "allocate memory" in str(error):
         return "The worker ran out of memory."
-    if isinstance(error, OSError) and error.errno == errno.ENOSPC:
+    if "CUDA out of memory" in str(error):
+        return "The GPU ran out of memory."
+    if getattr(error, "errno", None) == errno.ENOSPC or os.strerror(errno.ENOSPC) in str(error):
         return "The worker's disk is full."
     return (
         f"An unexpected {type(error).__name__} stopped the job. The worker's log has the details."
     )
 
 
+def _warm_up(queue: str) -> str:
+    """Import what the queue's jobs need, and return the device's name."""
+    import_module(MODULES["train" if queue == TRAIN_QUEUE else "import"])
+    if queue != TRAIN_QUEUE:
+        return "cpu"
+    from labelsure.models.training.hardware import device_name
+
+    return device_name()
+
+
 def main(queue: str) -> None:
+    signal.signal(signal.SIGTERM, lambda *_: reporting.stopping.set())
     requests = processes.follow_parent()
     # Whatever a library prints must not be taken for an answer.
     answers = os.dup(1)
     os.dup2(2, 1)
     os.nice(5)
-    import_module(MODULES["import" if queue == SHORT_QUEUE else "train"])
+    logs.configure()
     store = Store(Settings())
+    os.write(answers, f"{_warm_up(queue)}\n".encode())
     while True:
         job_id, number = requests.get().split()
-        attempt(_run, Lease(store, job_id, int(number)))
+        # Without the database nothing can be recorded. The lease then runs out.
+        with logs.about(job_id=job_id), suppress(LeaseLost, *CONNECTION_ERRORS):
+            attempt(Lease(store, job_id, int(number)))
         os.write(answers, b"done\n")
 
 

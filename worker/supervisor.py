@@ -1,11 +1,13 @@
-"""Keeps one Celery worker running for each queue."""
+"""Keeps one Celery worker running for each queue. On the way out, each hands back its job."""
 
+import subprocess
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from labelsure.store.workers import SHORT_QUEUE, TRAIN_QUEUE
 from labelsure.worker import processes
+from labelsure.worker.child import SAVE_SECONDS
 
 _CONSUMER = "labelsure.worker.consumer"
 
@@ -30,4 +32,8 @@ def running_workers() -> Iterator[None]:
         stopping.set()
         reviver.join()
         for process in workers.values():
+            process.terminate()
+        for process in workers.values():
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(SAVE_SECONDS + 5)
             processes.stop(process)

@@ -13,7 +13,7 @@ from labelsure.models.encoders import source
 from labelsure.models.encoders.table import TableEncoder
 from labelsure.models.networks import outputs
 from labelsure.models.options import NetworkOptions, parse_options
-from labelsure.models.progress import Progress, part
+from labelsure.models.progress import part
 from labelsure.models.report.build import build_report
 from labelsure.settings import Settings
 from labelsure.store import Store, jobs
@@ -24,6 +24,7 @@ from labelsure.worker.labelling import current_labels
 from labelsure.worker.pixels import mapped_pixels
 from labelsure.worker.reporting import Reporter
 from labelsure.worker.score_files import write_scores
+from labelsure.worker.sharding import fan_out
 
 # Encoding takes about this share of a job's time when nothing is cached.
 ENCODING_SHARE = 0.93
@@ -71,21 +72,16 @@ def run(lease: jobs.Lease) -> None:
     report.warnings += summary.warnings
 
     model_id = new_id()
-    target = store.blobs.model(row.id, model_id)
-    with store.blobs.creating(target) as folder:
+    with store.blobs.creating(store.blobs.model(row.id, model_id)) as folder:
         folder.mkdir()
         model.save(folder)
         write_scores(folder, dataset, model.card, inputs, labels, scores)
-    try:
-        with lease.writing() as (session, job):
-            session.add(
-                ModelRow(id=model_id, dataset_id=row.id, job_id=job.id, report=report.model_dump())
-            )
-            job.model_id = model_id
-            jobs.finish(session, job, "succeeded")
-    except jobs.LeaseLost:
-        store.blobs.remove(target)
-        raise
+    with lease.writing() as (session, job):
+        session.add(
+            ModelRow(id=model_id, dataset_id=row.id, job_id=job.id, report=report.model_dump())
+        )
+        job.model_id = model_id
+        jobs.finish(session, job, "succeeded")
 
 
 def _require_memory(summary: Summary, limit: int) -> None:
@@ -106,7 +102,7 @@ def _backbones(card: models.Card, settings: Settings) -> dict[str, Path]:
 
 
 def _inputs(
-    store: Store, row: DatasetRow, dataset: Dataset, card: models.Card, progress: Progress
+    store: Store, row: DatasetRow, dataset: Dataset, card: models.Card, progress: Reporter
 ) -> tuple[models.Preprocessing, Tensor, float]:
     """How the items become inputs, the inputs, and the share of the job that this took."""
     kind = dataset.manifest.summary.kind
@@ -127,4 +123,7 @@ def _inputs(
     progress("loading the encoder", 0)
     cache = FeatureCache(store, row, kind, dataset.items["key"].to_numpy())
     share = ENCODING_SHARE * len(cache.missing) / len(dataset.items)
-    return cache.preprocessing, cache.complete(dataset, part(progress, 0, share)), share
+    if fan_out(progress.lease, len(cache.missing), share):
+        raise jobs.LeaseLost
+    cache.fill(dataset, part(progress, 0, share))
+    return cache.preprocessing, cache.features(), share

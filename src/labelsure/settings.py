@@ -31,6 +31,7 @@ class Settings(BaseSettings):
 
     lease_seconds: PositiveFloat = 30
     max_attempts: PositiveInt = 3
+    shard_items: PositiveInt = 2048
 
     max_upload_bytes: PositiveInt = 20 * GIB
     max_unpacked_bytes: PositiveInt = 50 * GIB

@@ -47,3 +47,12 @@ def test_wrong_image_labels_come_first(client):
     model_id = client.train(upload(client, zip_bytes(image_files())))
     assert client.report(model_id)["encoder"] == "facebook/dinov2-small"
     assert all("wrong" in item["id"] for item in client.scores(model_id)[:9])
+
+
+def test_a_pretrained_backbone_is_fine_tuned_in_one_epoch(client):
+    job = {"preset": "paper-clothing1m", "epochs": 1, "image_size": 64, "batch_size": 16}
+    dataset_id = upload(client, zip_bytes(image_files()))
+    model_id = client.train(dataset_id, method="cross-entropy", **job, learning_rate=0.002)
+    assert client.report(model_id)["encoder"] == "resnet-50"
+    scores = client.scores(model_id)
+    assert sum("wrong" in item["id"] for item in scores[:9]) >= 8

@@ -1,8 +1,10 @@
 """What the service keeps: rows in SQL and files in the blob store."""
 
+from botocore import exceptions as s3
+
 from labelsure.settings import Settings
 from labelsure.store.blobs import Blobs
-from labelsure.store.database import Database
+from labelsure.store.database import CONNECTION_ERRORS, Database
 
 
 class Store:
@@ -11,3 +13,8 @@ class Store:
         self.settings = settings
         self.database = Database(settings.database)
         self.blobs = Blobs(settings)
+
+
+def is_outage(error: BaseException) -> bool:
+    """Whether the database or the bucket could not be reached, so that a later try may work."""
+    return isinstance(error, (*CONNECTION_ERRORS, s3.ConnectionError, s3.HTTPClientError))

@@ -55,6 +55,15 @@ class Blobs:
         found = (self.root / key[len(self._prefix) + 1 :] for key in self._find(path))
         return [file for file in found if not any(p.endswith(".partial") for p in file.parts)]
 
+    def entries(self, folder: Path) -> set[Path]:
+        """The files and folders directly in the folder, stored or local, drafts included."""
+        stored = {folder / path.relative_to(folder).parts[0] for path in self.listing(folder)}
+        return stored | set(folder.glob("*"))
+
+    def check(self) -> None:
+        """Raise unless the storage answers."""
+        self._system.ls(self._prefix.partition("/")[0] if self.is_remote else self._prefix)
+
     def fetch(self, path: Path, skip: str | None = None) -> Path:
         """The path, once its file, or its folder's files but those matching `skip`, are there."""
         for file in self.listing(path) if self.is_remote and not path.is_file() else []:

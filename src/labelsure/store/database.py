@@ -36,8 +36,8 @@ class Database:
             return require(session, table, row_id)
 
 
-def require(session: Session, table: type[AnyRow], row_id: str) -> AnyRow:
-    row = session.get(table, row_id)
+def require(session: Session, table: type[AnyRow], row_id: str, *, lock: bool = False) -> AnyRow:
+    row = session.get(table, row_id, with_for_update=lock)
     if row is None:
         raise NotFound(f"There is no {table.__tablename__[:-1]} with the id {row_id!r}.")
     return row

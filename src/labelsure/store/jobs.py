@@ -58,13 +58,18 @@ class Lease:
         with self.writing() as (session, job):
             finish(session, job, "failed", error)
 
+    def hand_back(self) -> None:
+        """Give the job up through no fault of its own."""
+        with self.writing() as (_, job):
+            requeue(job)
+
     def retry(self, cause: str) -> None:
         with self.writing() as (session, job):
             _retry(session, job, cause, self.store.settings.max_attempts)
 
 
 def claim(store: Store, job_id: str) -> Lease | None:
-    """Start the next attempt, unless the job is taken, over, or behind an import."""
+    """Start the next attempt, unless the job is taken, over, or behind an import or its shards."""
     with store.database.writing() as session:
         job = session.get(JobRow, job_id, with_for_update=True)
         if job is None or job.status != "queued":
@@ -75,7 +80,9 @@ def claim(store: Store, job_id: str) -> Lease | None:
             JobRow.status.in_(ACTIVE),
             JobRow.created_at < job.created_at,
         )
-        if session.scalar(select(earlier_import)):
+        if any(shard.status in ACTIVE for shard in shards(session, job.id)):
+            return None
+        if job.parent_id is None and session.scalar(select(earlier_import)):
             job.stage = "waiting for the import"
             return None
         job.status, job.stage = "running", "starting"
@@ -89,6 +96,9 @@ def finish(session: Session, job: JobRow, status: str, error: str | None = None)
     job.eta_seconds = None
     if status == "succeeded":
         job.stage, job.progress, job.eta_seconds = "done", 1.0, 0.0
+    for shard in shards(session, job.id):
+        if shard.status in ACTIVE:
+            finish(session, shard, "cancelled")
     if job.kind == "import":
         dataset = require(session, DatasetRow, job.dataset_id)
         # A failed append leaves the dataset as it was.
@@ -101,6 +111,10 @@ def finish(session: Session, job: JobRow, status: str, error: str | None = None)
 def queued(session: Session, dataset_id: str) -> list[JobRow]:
     waiting = select(JobRow).where(JobRow.dataset_id == dataset_id, JobRow.status == "queued")
     return list(session.scalars(waiting.order_by(JobRow.created_at)))
+
+
+def shards(session: Session, job_id: str) -> list[JobRow]:
+    return list(session.scalars(select(JobRow).where(JobRow.parent_id == job_id)))
 
 
 def any_running(session: Session, dataset_id: str) -> bool:
@@ -130,4 +144,8 @@ def _retry(session: Session, job: JobRow, cause: str, max_attempts: int) -> None
     if job.failures >= max_attempts:
         finish(session, job, "failed", f"Gave up after {job.attempt} attempts: {cause}.")
     else:
-        job.status, job.stage, job.eta_seconds, job.sent_at = "queued", "queued", None, 0.0
+        requeue(job)
+
+
+def requeue(job: JobRow, stage: str = "queued") -> None:
+    job.status, job.stage, job.eta_seconds, job.sent_at = "queued", stage, None, 0.0

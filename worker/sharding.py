@@ -1,0 +1,56 @@
+"""Spreads a large dataset's encoding over the workers, as jobs that fill the feature cache."""
+
+import math
+
+from sqlalchemy import exists, select
+
+from labelsure.bridge.stored import version_folder
+from labelsure.datasets.dataset import Dataset
+from labelsure.store import jobs, workers
+from labelsure.store.tables import DatasetRow, JobRow
+from labelsure.worker.encoding import FeatureCache
+from labelsure.worker.reporting import Reporter
+
+# More shards than workers, so that a fast worker takes more of them.
+SHARDS_PER_WORKER = 4
+
+
+def fan_out(lease: jobs.Lease, missing: int, share: float) -> bool:
+    """Queue the shards and step back, if that would be faster. The last shard sends the job again.
+
+    It is done once. Whatever a failed shard left, the job then encodes itself.
+    """
+    wanted = math.ceil(missing / lease.store.settings.shard_items)
+    if wanted < 2:
+        return False
+    with lease.writing() as (session, job):
+        able = sum(workers.TRAIN_QUEUE in worker.queues for worker in workers.alive(session))
+        if able < 2 or session.scalar(select(exists().where(JobRow.parent_id == job.id))):
+            return False
+        shards = min(wanted, SHARDS_PER_WORKER * able)
+        session.add_all(
+            JobRow(
+                dataset_id=job.dataset_id,
+                parent_id=job.id,
+                kind="encode",
+                queue=workers.TRAIN_QUEUE,
+                config={"shard": shard, "shards": shards, "share": share / shards},
+            )
+            for shard in range(shards)
+        )
+        jobs.requeue(job, "encoding")
+    return True
+
+
+def run(lease: jobs.Lease) -> None:
+    store = lease.store
+    job = store.database.get(JobRow, lease.job_id)
+    row = store.database.get(DatasetRow, job.dataset_id)
+    dataset = Dataset.load(version_folder(store, row))
+    # Items are in the order of the upload, as their images are, so a shard reads one stretch.
+    keys = dataset.items["key"].unique().to_numpy()
+    size, shard = math.ceil(len(keys) / job.config["shards"]), job.config["shard"]
+    cache = FeatureCache(store, row, row.summary["kind"], keys[shard * size : (shard + 1) * size])
+    cache.fill(dataset, Reporter(lease))
+    with lease.writing() as (session, job):
+        jobs.finish(session, job, "succeeded")
