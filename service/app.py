@@ -19,6 +19,7 @@ from labelsure.service import (
     jobs,
     label_studio,
     models,
+    operations,
     page,
     problems,
     reviews,

@@ -57,7 +57,7 @@ def tidy(store: Store, dataset_id: str) -> None:
         for kind in ("versions", "models", "checkpoints")
         for path in blobs.entries(folder / kind)
     ]
-    drafts = [path for path in folder.glob("features/*/.*.partial")]
+    drafts = list(folder.glob("features/*/.*.partial"))
     with store.database.reading() as session:
         jobs = session.execute(
             select(JobRow.id, JobRow.status).filter_by(dataset_id=dataset_id)
