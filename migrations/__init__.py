@@ -2,7 +2,9 @@
 
 from alembic import command
 from alembic.config import Config
+from alembic.util import CommandError
 
+from labelsure.errors import LabelsureError
 from labelsure.store.database import Database
 
 
@@ -11,4 +13,9 @@ def upgrade(database: Database) -> None:
     config.set_main_option("script_location", "labelsure.migrations:.")
     with database.writing() as session:
         config.attributes["connection"] = session.connection()
-        command.upgrade(config, "head")
+        try:
+            command.upgrade(config, "head")
+        except CommandError:
+            raise LabelsureError(
+                "The database was made by a later labelsure. Install that, or restore a backup."
+            ) from None

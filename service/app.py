@@ -2,7 +2,6 @@
 
 import asyncio
 import importlib
-import logging
 import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -26,10 +25,9 @@ from labelsure.service import (
 )
 from labelsure.service.context import Services
 from labelsure.service.guard import Guard
+from labelsure.service.observer import Observer
+from labelsure.service.sweeper import sweep_for_ever
 from labelsure.store import Store
-from labelsure.store.jobs import overdue
-
-log = logging.getLogger(__name__)
 
 
 def create_app(store: Store, key: str) -> FastAPI:
@@ -43,7 +41,8 @@ def create_app(store: Store, key: str) -> FastAPI:
         redoc_url=None,
     )
     app.state.services = Services(store, Dispatcher(store.settings))
-    app.add_middleware(Guard, key=key, settings=store.settings)
+    app.add_middleware(Guard, key=key, store=store)
+    app.add_middleware(Observer)
     problems.install(app)
     # Guard checks the key. This only tells readers of the OpenAPI document about it.
     bearer = Depends(HTTPBearer(auto_error=False))
@@ -61,24 +60,8 @@ async def health() -> dict[str, str]:
 
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
-    sweeper = asyncio.create_task(_sweep_for_ever(app.state.services))
+    sweeper = asyncio.create_task(sweep_for_ever(app.state.services))
     # Import torch now, so that neither start-up nor the first scoring request waits for it.
     threading.Thread(target=importlib.import_module, args=["labelsure.service.scorer"]).start()
     yield
     sweeper.cancel()
-
-
-async def _sweep_for_ever(services: Services) -> None:
-    """Send again the jobs whose worker died or whose message was lost."""
-
-    def sweep() -> None:
-        for job in overdue(services.store):
-            services.dispatcher.send(job)
-        services.dispatcher.prune()
-
-    while True:
-        try:
-            await asyncio.to_thread(sweep)
-        except Exception:
-            log.exception("The sweep failed, and will be tried again")
-        await asyncio.sleep(services.store.settings.lease_seconds / 6)

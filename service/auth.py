@@ -1,12 +1,14 @@
-"""The API key."""
+"""The operator's own API key, and the key that a request offers."""
 
 import base64
 import binascii
-import secrets
+from contextlib import suppress
 from pathlib import Path
 
+from starlette.datastructures import Headers
+
 from labelsure.settings import Settings
-from labelsure.store import files
+from labelsure.store import files, keys
 
 
 def key_file(settings: Settings) -> Path:
@@ -23,20 +25,18 @@ def stored_key(settings: Settings) -> str | None:
 def ensure_key(settings: Settings) -> str:
     if key := stored_key(settings):
         return key
-    key = secrets.token_urlsafe(32)
+    key = keys.new_secret()
     with files.creating(key_file(settings)) as draft:
         draft.touch(mode=0o600)
         draft.write_text(f"{key}\n")
     return key
 
 
-def is_authorised(header: str, key: str) -> bool:
-    """Whether the Authorization header holds the key, as a bearer token or a Basic password."""
-    scheme, _, credentials = header.partition(" ")
+def offered_key(headers: Headers) -> bytes:
+    """The bearer token or Basic password, or nothing."""
+    scheme, _, credentials = headers.get("authorization", "").partition(" ")
     offered = credentials.strip().encode("latin-1")
     if scheme.lower() == "basic":
-        try:
-            offered = base64.b64decode(offered).partition(b":")[2]
-        except binascii.Error:
-            return False
-    return scheme.lower() in ("basic", "bearer") and secrets.compare_digest(offered, key.encode())
+        with suppress(binascii.Error):
+            return base64.b64decode(offered).partition(b":")[2]
+    return offered if scheme.lower() == "bearer" else b""

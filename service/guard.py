@@ -1,37 +1,49 @@
-"""Refuses a request that has no key, or is too large, before its body is read."""
+"""Refuses a request that has no right, no room or too large a body, before that body is read."""
+
+import asyncio
+import re
+import secrets
 
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from labelsure.service.auth import is_authorised
-from labelsure.service.problems import problem
-from labelsure.settings import Settings
+from labelsure.service.auth import offered_key
+from labelsure.store import Store, jobs, keys
 
-
-def _is_public(method: str, path: str) -> bool:
-    """The page's own files hold no data. It sends the key with each call that it makes."""
-    return method == "GET" and (path in ("/", "/health") or path.startswith("/static/"))
+# Each matches a method and a path. The page's own files hold no data.
+PUBLIC = re.compile(r"GET /(health|static/.*)?")
+ALLOWED = {
+    keys.Scope.FULL: re.compile(r".*", re.DOTALL),
+    keys.Scope.SCORE: re.compile(
+        r"(GET|POST) /v1/models/\w+/(score|label-studio/(health|setup|predict|webhook|versions))/?"
+    ),
+    keys.Scope.MONITOR: re.compile(r"GET /(ready|metrics|v1/workers)"),
+}
+UPLOADS = re.compile(r"POST /v1/datasets(/\w+/items)?/?")
+STARTS_A_JOB = re.compile(rf"{UPLOADS.pattern}|POST /v1/(jobs|.*label-studio/(import|push|pull))/?")
+RETRY_SECONDS = 30
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, key: str, settings: Settings) -> None:
-        self._app, self._key, self._settings = app, key, settings
+    def __init__(self, app: ASGIApp, key: str, store: Store) -> None:
+        self._app, self._key, self._store = app, key.encode(), store
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http" or _is_public(scope["method"], scope["path"]):
+        if scope["type"] != "http" or PUBLIC.fullmatch(
+            call := f"{scope['method']} {scope['path']}"
+        ):
             return await self._app(scope, receive, send)
         headers = Headers(scope=scope)
-        if not is_authorised(headers.get("authorization", ""), self._key):
-            detail = "Send the API key as `Authorization: Bearer KEY`, or as the Basic password."
-            return await problem(401, detail, {"WWW-Authenticate": "Bearer"})(scope, receive, send)
+        await self._require_right(offered_key(headers), call)
+        if STARTS_A_JOB.fullmatch(call):
+            await self._require_room()
 
-        is_upload = scope["path"].startswith("/v1/datasets")
-        setting = "max_upload_bytes" if is_upload else "max_request_bytes"
-        limit, received = getattr(self._settings, setting), 0
+        setting = "max_upload_bytes" if UPLOADS.fullmatch(call) else "max_request_bytes"
+        limit, received = getattr(self._store.settings, setting), 0
         too_large = f"The body is over the limit of {limit:,} bytes (LABELSURE_{setting.upper()})."
         if int(headers.get("content-length", 0)) > limit:
-            return await problem(413, too_large)(scope, receive, send)
+            raise HTTPException(413, too_large)
 
         async def receive_within_limit() -> Message:
             nonlocal received
@@ -42,3 +54,22 @@ class Guard:
             return message
 
         return await self._app(scope, receive_within_limit, send)
+
+    async def _require_right(self, offered: bytes, call: str) -> None:
+        if secrets.compare_digest(offered, self._key):
+            return
+        granted = await asyncio.to_thread(keys.scope_of, self._store.database, offered)
+        if not granted:
+            detail = "Send an API key as `Authorization: Bearer KEY`, or as the Basic password."
+            raise HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})
+        if not ALLOWED[granted].fullmatch(call):
+            raise HTTPException(403, f"This key's scope is `{granted}`. Use a `full` one here.")
+
+    async def _require_room(self) -> None:
+        limit = self._store.settings.max_queued_jobs
+        if await asyncio.to_thread(jobs.waiting, self._store) >= limit:
+            detail = (
+                f"{limit:,} jobs are already waiting, which is the limit "
+                "(LABELSURE_MAX_QUEUED_JOBS). Try again later."
+            )
+            raise HTTPException(429, detail, {"Retry-After": str(RETRY_SECONDS)})

@@ -21,7 +21,8 @@ from labelsure.models.options import (
 )
 from labelsure.models.progress import Epoch
 from labelsure.service.context import Context, Limit, Offset, Page, page_of_rows
-from labelsure.store import Store, jobs, workers
+from labelsure.service.once import Once
+from labelsure.store import Store, cleaning, jobs, workers
 from labelsure.store.database import require
 from labelsure.store.tables import DatasetRow, JobRow
 
@@ -123,19 +124,23 @@ def _queue(session: Session, options: Options, dataset: DatasetRow) -> str:
 
 
 @router.post("", status_code=202)
-def create_job(context: Context, body: Annotated[JobCreate, Body(examples=EXAMPLES)]) -> JobRead:
+def create_job(
+    context: Context, once: Once, body: Annotated[JobCreate, Body(examples=EXAMPLES)]
+) -> JobRead:
     """Train a model and score the dataset. The job waits for an import that is still running."""
     config = body.model_dump(exclude={"dataset_id"})
     job = JobRow(dataset_id=body.dataset_id, kind="train", config=config)
-    with context.store.database.writing() as session:
+    with once.writing() as session:
         dataset = require(session, DatasetRow, body.dataset_id)
         if dataset.status == "failed":
             raise InvalidInput(f"The dataset's import failed. {dataset.error}")
         body.require_kind(dataset.summary.get("kind"))
         job.queue = _queue(session, body, dataset)
         session.add(job)
+        session.flush()
+        reply = once.keep(session, JobRead.model_validate(job))
     context.dispatcher.send(job)
-    return JobRead.model_validate(job)
+    return reply
 
 
 @router.get("")
@@ -166,9 +171,12 @@ async def get_job(
 def cancel_job(context: Context, job_id: str) -> JobRead:
     """A job that has already ended stays as it is."""
     with context.store.database.writing() as session:
-        job = require(session, JobRow, job_id, lock=True)
+        job = require(session, JobRow, job_id)
         if job.status in jobs.ACTIVE:
             jobs.finish(session, job, "cancelled")
+            cleaning.schedule(
+                session, context.store, context.store.blobs.checkpoints(job.dataset_id, job.id)
+            )
     return JobRead.model_validate(job)
 
 

@@ -15,7 +15,7 @@ from labelsure.service import download, scores
 from labelsure.service.context import Context, Limit, Offset, Page, page_of_rows
 from labelsure.service.instances import ScoreRequest
 from labelsure.service.scores import Score
-from labelsure.store import Store
+from labelsure.store import Store, cleaning
 from labelsure.store.database import require
 from labelsure.store.tables import ModelRow
 
@@ -125,4 +125,5 @@ def delete_model(context: Context, model_id: str) -> None:
     """Delete the model and its scores."""
     with context.store.database.writing() as session:
         session.delete(row := require(session, ModelRow, model_id))
-    context.store.blobs.remove(context.store.blobs.model(row.dataset_id, model_id))
+        cleaning.schedule(session, context.store, context.store.blobs.model(row.dataset_id, row.id))
+    cleaning.remove_due(context.store)

@@ -1,7 +1,7 @@
 """Every error leaves as RFC 9457 problem JSON."""
 
-import errno
 import json
+import logging
 from collections.abc import Mapping
 from http import HTTPStatus
 from typing import Any
@@ -9,10 +9,14 @@ from typing import Any
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field
+from sqlalchemy.exc import DataError
 from starlette.exceptions import HTTPException
 
 from labelsure.errors import LabelsureError
+from labelsure.service.once import AlreadyDone
+from labelsure.store import is_disk_full, is_outage
 
+log = logging.getLogger(__name__)
 MEDIA_TYPE = "application/problem+json"
 
 
@@ -44,18 +48,31 @@ def describe(errors: list[Any]) -> str:
     return "; ".join(faults) + "."
 
 
-async def _handle(_request: Request, error: Exception) -> Response:
+def to_problem(error: Exception) -> Response:
+    if isinstance(error, AlreadyDone):
+        return error.response
+    # FastAPI reports a failure to spool an upload as a fault of the request.
+    if is_disk_full(error) or (error.__cause__ and is_disk_full(error.__cause__)):
+        return problem(507, "The service's disk is full. Nothing was stored.")
     if isinstance(error, LabelsureError):
         return problem(error.status, str(error))
     if isinstance(error, RequestValidationError):
         return problem(422, describe(list(error.errors())))
     if isinstance(error, HTTPException):
         return problem(error.status_code, error.detail, error.headers)
-    if isinstance(error, OSError) and error.errno == errno.ENOSPC:
-        return problem(507, "The service's disk is full.")
+    if isinstance(error, DataError | UnicodeEncodeError):
+        return problem(422, "A text holds a character that cannot be stored, such as NUL.")
+    log.error("The request failed", exc_info=error)
+    if is_outage(error):
+        return problem(503, "The database or the storage does not answer.", {"Retry-After": "2"})
     return problem(500, "An unexpected error occurred. The service's log has the details.")
 
 
 def install(app: FastAPI) -> None:
-    for kind in (LabelsureError, RequestValidationError, HTTPException, Exception):
-        app.add_exception_handler(kind, _handle)
+    """Replace FastAPI's own two handlers. `Observer` answers for every other error."""
+
+    async def handle(_request: Request, error: Exception) -> Response:
+        return to_problem(error)
+
+    for kind in (RequestValidationError, HTTPException):
+        app.add_exception_handler(kind, handle)

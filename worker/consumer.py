@@ -53,7 +53,7 @@ def _keep_house(store: Store, worker: WorkerRow) -> None:
     """Say that this worker is alive, and drop this machine's copies of what was deleted."""
     janitor, seconds = cleaning.Janitor(store), store.settings.lease_seconds
     while True:
-        with suppress(*CONNECTION_ERRORS):
+        with suppress(OSError, *CONNECTION_ERRORS):
             with store.database.writing() as session:
                 workers.announce(session, worker, seconds)
             janitor.drop_local_copies()
@@ -62,7 +62,7 @@ def _keep_house(store: Store, worker: WorkerRow) -> None:
 
 def main(queue: str) -> None:
     processes.follow_parent()
-    logs.configure()
+    logs.configure(Settings().log_level)
     # With a receiver here, Celery leaves the logging as it is.
     setup_logging.connect(lambda **_: None, weak=False)
     # It warns root of pickled messages, and ours are JSON.

@@ -4,7 +4,6 @@ It first writes a line that names its device. Then it reads a job id and attempt
 answers each with a line.
 """
 
-import errno
 import logging
 import os
 import signal
@@ -17,7 +16,7 @@ from labelsure import logs
 from labelsure.errors import LabelsureError
 from labelsure.models.progress import Interrupted
 from labelsure.settings import Settings
-from labelsure.store import Store, is_outage
+from labelsure.store import Store, is_disk_full, is_outage
 from labelsure.store.database import CONNECTION_ERRORS
 from labelsure.store.jobs import Lease, LeaseLost
 from labelsure.store.tables import JobRow
@@ -58,12 +57,12 @@ def attempt(lease: Lease) -> None:
 
 
 def _explain(error: Exception) -> str:
-    # torch and safetensors say these two in words alone.
+    # torch says these two in words alone.
     if isinstance(error, MemoryError) or "allocate memory" in str(error):
         return "The worker ran out of memory."
     if "CUDA out of memory" in str(error):
         return "The GPU ran out of memory."
-    if getattr(error, "errno", None) == errno.ENOSPC or os.strerror(errno.ENOSPC) in str(error):
+    if is_disk_full(error):
         return "The worker's disk is full."
     return (
         f"An unexpected {type(error).__name__} stopped the job. The worker's log has the details."
@@ -87,8 +86,8 @@ def main(queue: str) -> None:
     answers = os.dup(1)
     os.dup2(2, 1)
     os.nice(5)
-    logs.configure()
     store = Store(Settings())
+    logs.configure(store.settings.log_level)
     os.write(answers, f"{_warm_up(queue)}\n".encode())
     while True:
         job_id, number = requests.get().split()

@@ -10,7 +10,7 @@ from kombu.transport.sqlalchemy import Transport
 
 from labelsure.settings import Settings
 from labelsure.store.tables import JobRow
-from labelsure.store.workers import GPU_QUEUE, TRAIN_QUEUE
+from labelsure.store.workers import QUEUES
 from labelsure.store.workers import SHORT_QUEUE as SHORT_QUEUE
 
 TASK = "labelsure.run_job"
@@ -36,18 +36,34 @@ class Dispatcher:
             # As a transport option this would be passed on to create_engine, which refuses it.
             Transport.polling_interval = 0.05
             self.celery.conf.broker_transport_options = {"connect_args": {"timeout": 30}}
+        else:
+            self.celery.conf.broker_transport_options = {
+                "socket_connect_timeout": 2,
+                "socket_timeout": 10,
+                "socket_keepalive": True,
+                "max_retries": 0,
+                # The Redis database may be shared with other Celery programs.
+                "global_keyprefix": "labelsure:",
+            }
 
     def prepare(self) -> None:
-        """Create the queues once, because two processes that both try would collide."""
+        """Create SQLite's queues once, because two processes that both try would collide."""
+        if self._settings.broker_url:
+            return
         with self.celery.connection_for_write() as connection:
-            for name in (SHORT_QUEUE, TRAIN_QUEUE, GPU_QUEUE):
+            for name in QUEUES:
                 self.celery.amqp.queues[name](connection.default_channel).declare()
+
+    def check(self) -> None:
+        """Raise unless the broker answers."""
+        with self.celery.connection_for_write() as connection:
+            connection.ensure_connection(max_retries=0)
 
     def send(self, job: JobRow) -> None:
         try:
             self.celery.send_task(TASK, args=[job.id], queue=job.queue)
         except OperationalError:
-            log.exception("Job %s was not sent; the sweeper will send it", job.id)
+            log.warning("The broker is away, so the sweeper will send it", extra={"job_id": job.id})
 
     def prune(self) -> None:
         """Delete consumed messages, which kombu's SQLite transport would keep for ever."""

@@ -38,6 +38,8 @@ class _JsonLines(logging.Formatter):
         if record.exc_info and (error := record.exc_info[1]):
             # An exception's message may quote a user's data or a URL with its password.
             line |= {"error": type(error).__name__, "trace": _places(error)}
+            if logging.getLogger("labelsure").isEnabledFor(logging.DEBUG):
+                line["detail"] = str(error)
         return to_json(line, serialize_unknown=True).decode()
 
 
@@ -46,9 +48,9 @@ def _places(error: BaseException) -> list[str]:
     return [f"{frame.filename}:{frame.lineno} {frame.name}" for frame in frames]
 
 
-def configure() -> None:
+def configure(level: str) -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(_JsonLines())
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
-    logging.getLogger("labelsure").setLevel(logging.INFO)
+    logging.getLogger("labelsure").setLevel(level.upper())
     logging.captureWarnings(True)

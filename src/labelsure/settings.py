@@ -1,6 +1,7 @@
 """The operator's settings, read from LABELSURE_* environment variables."""
 
 from pathlib import Path
+from typing import Literal
 
 from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
@@ -29,6 +30,7 @@ class Settings(BaseSettings):
     label_studio_url: str | None = None
     label_studio_token: SecretStr | None = None
 
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
     lease_seconds: PositiveFloat = 30
     max_attempts: PositiveInt = 3
     shard_items: PositiveInt = 2048
@@ -41,6 +43,7 @@ class Settings(BaseSettings):
     max_text_length: PositiveInt = 1_000_000
     max_request_bytes: PositiveInt = GIB // 4
     max_instances: PositiveInt = 1000
+    max_queued_jobs: PositiveInt = 1000
     max_pixels: PositiveInt = 120_000_000
     max_classes: PositiveInt = 2000
     max_training_bytes: PositiveInt = 16 * GIB
@@ -49,6 +52,25 @@ class Settings(BaseSettings):
     @classmethod
     def _absolute(cls, folder: Path) -> Path:
         return folder.expanduser().resolve()
+
+    @field_validator("database_url")
+    @classmethod
+    def _known_database(cls, url: str | None) -> str | None:
+        if url and not url.startswith(("sqlite", "postgres")):
+            raise ValueError("must be a postgresql:// or sqlite:// URL")
+        return url and url.replace("postgres://", "postgresql://")
+
+    @field_validator("broker_url")
+    @classmethod
+    def _known_broker(cls, url: str | None) -> str | None:
+        if url and not url.startswith(("redis://", "rediss://")):
+            raise ValueError("must be a redis:// or rediss:// URL")
+        return url
+
+    @field_validator("log_level", mode="before")
+    @classmethod
+    def _lower(cls, level: str) -> str:
+        return level.lower()
 
     @field_validator("backbones")
     @classmethod

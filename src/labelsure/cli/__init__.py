@@ -1,16 +1,17 @@
 """The command line. Commands import what they need, so that --help answers at once."""
 
-import logging
 import os
 import signal
+import socket
 import sys
 import tempfile
 import threading
 from contextlib import nullcontext, suppress
+from typing import Annotated
 
 import typer
 
-from labelsure.cli import audit
+from labelsure.cli import audit, keys
 from labelsure.cli.startup import DataDir, open_store, read_settings
 from labelsure.errors import LabelsureError
 
@@ -28,18 +29,27 @@ def serve(host: str = "127.0.0.1", port: int = 8000, data_dir: DataDir = None) -
     import uvicorn
 
     from labelsure.service.app import create_app
-    from labelsure.service.auth import ensure_key, key_file
+    from labelsure.service.auth import ensure_key, key_file, stored_key
     from labelsure.worker.supervisor import running_workers
 
     store = open_store(data_dir)
     settings = store.settings
     # Uploads are spooled there, and the system's own temporary folder may be memory.
     tempfile.tempdir = str(settings.data_dir)
-    api = create_app(store, ensure_key(settings))
+    first_start, key = stored_key(settings) is None, ensure_key(settings)
     where = "LABELSURE_API_KEY" if settings.api_key else key_file(settings)
-    typer.echo(f"labelsure is starting at http://{host}:{port}\nThe API key is in {where}")
+    # The link holds the key, so it is shown once. A browser never sends what follows the #.
+    link = f"http://{host}:{port}/" + (f"#key={key}" if first_start else "")
+    typer.echo(f"labelsure is starting at {link}\nThe API key is in {where}")
     with nullcontext() if settings.broker_url else running_workers():
-        uvicorn.run(api, host=host, port=port, access_log=False, timeout_graceful_shutdown=3)
+        uvicorn.run(
+            create_app(store, key),
+            host=host,
+            port=port,
+            log_config=None,
+            access_log=False,
+            timeout_graceful_shutdown=3,
+        )
 
 
 @app.command()
@@ -50,6 +60,29 @@ def worker(data_dir: DataDir = None) -> None:
     open_store(data_dir)
     with running_workers(), suppress(KeyboardInterrupt):
         threading.Event().wait()
+
+
+@app.command()
+def migrate(data_dir: DataDir = None) -> None:
+    """Bring the database up to date. The other commands do that too, as they start."""
+    open_store(data_dir)
+    typer.echo("The database is up to date.")
+
+
+@app.command()
+def workers(
+    here: Annotated[bool, typer.Option(help="Only those on this host.")] = False,
+    data_dir: DataDir = None,
+) -> None:
+    """List the workers that are alive, and fail if there is none."""
+    from labelsure.store.workers import alive
+
+    with open_store(data_dir).database.reading() as session:
+        found = [one for one in alive(session) if not here or one.host == socket.gethostname()]
+    if not found:
+        raise LabelsureError("No worker is alive.")
+    for one in found:
+        typer.echo(f"{one.id}  {one.host}  {','.join(one.queues):9}  {one.device}")
 
 
 @app.command()
@@ -71,10 +104,10 @@ def demo(url: str = "http://127.0.0.1:8000", data_dir: DataDir = None) -> None:
 
 
 app.command("audit")(audit.command)
+app.add_typer(keys.app, name="keys")
 
 
 def main() -> None:
-    logging.basicConfig(level=logging.WARNING)
     # OpenMP threads spin while idle, so by default two busy processes slow each other severalfold.
     os.environ.setdefault("GOMP_SPINCOUNT", "3000")
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))

@@ -31,11 +31,17 @@ def read_settings(data_dir: Path | None) -> "Settings":
 
 
 def open_store(data_dir: Path | None) -> "Store":
-    from labelsure import migrations
+    from labelsure import logs, migrations
     from labelsure.dispatch import Dispatcher
     from labelsure.store import Store
+    from labelsure.store.database import CONNECTION_ERRORS
 
     store = Store(read_settings(data_dir))
-    migrations.upgrade(store.database)
+    logs.configure(store.settings.log_level)
+    try:
+        migrations.upgrade(store.database)
+    except CONNECTION_ERRORS as error:
+        cause = str(getattr(error, "orig", error)).splitlines()[0]
+        raise LabelsureError(f"The database could not be opened: {cause}") from None
     Dispatcher(store.settings).prepare()
     return store

@@ -4,8 +4,10 @@ A stored file never changes. With S3, the local folder is a cache of the bucket:
 `creating`, and read what `fetch` or `open` returns.
 """
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import BinaryIO
 
@@ -22,6 +24,7 @@ class Blobs:
         self.is_remote = settings.remote_storage is not None
         url = f"{settings.remote_storage}/datasets" if self.is_remote else str(self.root)
         self._system, self._prefix = fsspec.url_to_fs(url, use_listings_cache=False)
+        self._contents = lru_cache(maxsize=256)(self.listing)
 
     def dataset(self, dataset_id: str) -> Path:
         return self.root / dataset_id
@@ -66,8 +69,11 @@ class Blobs:
 
     def fetch(self, path: Path, skip: str | None = None) -> Path:
         """The path, once its file, or its folder's files but those matching `skip`, are there."""
-        for file in self.listing(path) if self.is_remote and not path.is_file() else []:
-            if not file.exists() and not (skip and file.match(skip)):
+        for file in self._contents(path) if self.is_remote else []:
+            if file.exists():
+                # The cache keeps what was used lately.
+                os.utime(file)
+            elif not (skip and file.match(skip)):
                 with files.creating(file) as draft:
                     self._system.get_file(self._key(file), str(draft))
         return path

@@ -1,6 +1,7 @@
 """Removes the files of what was deleted, and what killed or finished jobs left behind."""
 
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from sqlalchemy import select
@@ -11,6 +12,7 @@ from labelsure.store.tables import DatasetRow, DeletionRow, JobRow, ModelRow
 
 # Allows for slow commits, and for clocks that differ between machines.
 _LATE_SECONDS = 600
+_CACHED_SECONDS = 24 * 3600
 
 
 def schedule(session: Session, store: Store, path: Path, after: float = 0) -> DeletionRow:
@@ -32,10 +34,10 @@ def remove_due(store: Store) -> None:
 
 
 class Janitor:
-    """With S3, every machine caches files, and has to drop its own copies."""
+    """With S3, each machine caches files, and drops those that were deleted or lie unused."""
 
     def __init__(self, store: Store) -> None:
-        self._store, self._seen_until = store, 0.0
+        self._store, self._seen_until, self._evicted_at = store, 0.0, 0.0
 
     def drop_local_copies(self) -> None:
         if not self._store.blobs.is_remote:
@@ -46,6 +48,12 @@ class Janitor:
             for path in session.scalars(select(DeletionRow.path).where(recent)).all():
                 files.remove(self._store.blobs.root / path)
         self._seen_until = now
+        if now - self._evicted_at > _LATE_SECONDS:
+            self._evicted_at = now
+            for file in self._store.blobs.root.rglob("*"):
+                with suppress(FileNotFoundError):
+                    if file.is_file() and file.stat().st_mtime < now - _CACHED_SECONDS:
+                        file.unlink()
 
 
 def tidy(store: Store, dataset_id: str) -> None:

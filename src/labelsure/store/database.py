@@ -1,4 +1,4 @@
-"""Connections and transactions."""
+"""Connections and transactions. Writers take turns, and readers see a snapshot."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,13 +13,22 @@ from labelsure.store.tables import Row
 CONNECTION_ERRORS = (exc.OperationalError, exc.InterfaceError, exc.TimeoutError)
 AnyRow = TypeVar("AnyRow", bound=Row)
 
+# Any number will do that other programs in the same database do not lock.
+_WRITERS_LOCK = int.from_bytes(b"labels")
+
 
 class Database:
     def __init__(self, url: str) -> None:
-        self.engine = create_engine(url, pool_pre_ping=True)
-        if self.engine.dialect.name == "sqlite":
+        is_sqlite = url.startswith("sqlite")
+        self.engine = create_engine(
+            url,
+            pool_pre_ping=not is_sqlite,
+            hide_parameters=True,
+            connect_args={} if is_sqlite else {"connect_timeout": 5, "tcp_user_timeout": 30_000},
+        )
+        if is_sqlite:
             event.listen(self.engine, "connect", _configure_sqlite)
-            event.listen(self.engine, "begin", _begin_sqlite)
+        event.listen(self.engine, "begin", _begin_sqlite if is_sqlite else _begin_postgresql)
         self._writer = self.engine.execution_options(writes=True)
 
     def reading(self) -> Session:
@@ -27,7 +36,7 @@ class Database:
 
     @contextmanager
     def writing(self) -> Iterator[Session]:
-        """A transaction that commits when the block ends."""
+        """A transaction that commits when the block ends. Keep it short: others wait for it."""
         with Session(self._writer, expire_on_commit=False) as session, session.begin():
             yield session
 
@@ -36,10 +45,10 @@ class Database:
             return require(session, table, row_id)
 
 
-def require(session: Session, table: type[AnyRow], row_id: str, *, lock: bool = False) -> AnyRow:
-    row = session.get(table, row_id, with_for_update=lock)
+def require(session: Session, table: type[AnyRow], row_id: str) -> AnyRow:
+    row = session.get(table, row_id) if row_id.isprintable() else None
     if row is None:
-        raise NotFound(f"There is no {table.__tablename__[:-1]} with the id {row_id!r}.")
+        raise NotFound(f"There is no {table.__tablename__[:-1]} with the id {row_id[:60]!r}.")
     return row
 
 
@@ -54,3 +63,14 @@ def _begin_sqlite(connection: Connection) -> None:
     # so writers take the lock first.
     writes = connection.get_execution_options().get("writes")
     connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")
+
+
+def _begin_postgresql(connection: Connection) -> None:
+    if not connection.get_execution_options().get("writes"):
+        connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+        return
+    # The timeout frees the lock if its holder's machine vanishes.
+    connection.exec_driver_sql(
+        "SELECT set_config('idle_in_transaction_session_timeout', '60s', true), "
+        f"pg_advisory_xact_lock({_WRITERS_LOCK})"
+    )

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import exists, select
+from sqlalchemy import exists, func, select
 from sqlalchemy.orm import Session
 
 from labelsure.store import Store
@@ -15,7 +15,6 @@ from labelsure.store.tables import DatasetRow, JobRow
 from labelsure.store.workers import GPU_QUEUE, TRAIN_QUEUE, deep_queue
 
 ACTIVE = ("queued", "running")
-RESEND_SECONDS = 60
 
 
 class LeaseLost(Exception):
@@ -34,7 +33,7 @@ class Lease:
     def writing(self) -> Iterator[tuple[Session, JobRow]]:
         """A transaction that runs only while this attempt still owns the job."""
         with self.store.database.writing() as session:
-            job = session.get(JobRow, self.job_id, with_for_update=True)
+            job = session.get(JobRow, self.job_id)
             if job is None or job.status != "running" or job.attempt != self.attempt:
                 raise LeaseLost
             yield session, job
@@ -71,7 +70,7 @@ class Lease:
 def claim(store: Store, job_id: str) -> Lease | None:
     """Start the next attempt, unless the job is taken, over, or behind an import or its shards."""
     with store.database.writing() as session:
-        job = session.get(JobRow, job_id, with_for_update=True)
+        job = session.get(JobRow, job_id)
         if job is None or job.status != "queued":
             return None
         earlier_import = exists().where(
@@ -92,6 +91,8 @@ def claim(store: Store, job_id: str) -> Lease | None:
 
 
 def finish(session: Session, job: JobRow, status: str, error: str | None = None) -> None:
+    # The error may quote a file, and PostgreSQL cannot store NUL.
+    error = error and error.replace("\0", "")
     job.status, job.error, job.finished_at = status, error, time.time()
     job.eta_seconds = None
     if status == "succeeded":
@@ -122,18 +123,23 @@ def any_running(session: Session, dataset_id: str) -> bool:
     return bool(session.scalar(select(running)))
 
 
+def waiting(store: Store) -> int:
+    with store.database.reading() as session:
+        return session.scalar(select(func.count()).where(JobRow.status == "queued")) or 0
+
+
 def overdue(store: Store) -> list[JobRow]:
     """Take back expired leases, and return the jobs whose message should be sent again."""
     now = time.time()
     due = []
     with store.database.writing() as session:
         active = select(JobRow).where(JobRow.status.in_(ACTIVE)).order_by(JobRow.created_at)
-        for job in session.scalars(active.with_for_update()).all():
+        for job in session.scalars(active).all():
             if job.status == "running" and (job.lease_ends_at or 0) < now:
                 _retry(session, job, "its worker stopped answering", store.settings.max_attempts)
             if job.status == "queued" and job.queue == GPU_QUEUE != deep_queue(session):
                 job.queue, job.sent_at = TRAIN_QUEUE, 0.0
-            if job.status == "queued" and job.sent_at < now - RESEND_SECONDS:
+            if job.status == "queued" and job.sent_at < now - 2 * store.settings.lease_seconds:
                 job.sent_at = now
                 due.append(job)
     return due

@@ -11,6 +11,7 @@ from labelsure.store.tables import JobRow, ModelRow, WorkerRow
 SHORT_QUEUE = "short"
 TRAIN_QUEUE = "train"
 GPU_QUEUE = "gpu"
+QUEUES = (SHORT_QUEUE, TRAIN_QUEUE, GPU_QUEUE)
 # Rescoring this many items takes seconds.
 SHORT_ITEMS = 50_000
 _FORGET_SECONDS = 3600
