@@ -12,6 +12,16 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--team", action="store_true", help="test the API on PostgreSQL, Redis and S3")
+    parser.addoption("--faults", type=int, default=8, help="kills in each fault test")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("team"):
+        items[:] = [item for item in items if "deployment" in item.fixturenames]
+
+
 @pytest.fixture(scope="session")
 def tiny_encoders(tmp_path_factory):
     """Settings that point at small, random encoders in folders, so that nothing is downloaded."""
@@ -30,11 +40,24 @@ def data_dir(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def client(data_dir, tiny_encoders):
+def deployment(request, data_dir, tiny_encoders):
     """A real service, with Celery workers."""
     # Imported here, so that the learning code's tests need none of the service's libraries.
-    from benchmarks.harness import running_service
+    from tests import deployments
 
-    limits = {"max_instances": 300, "max_request_bytes": 2_000_000}
-    with running_service(data_dir, **tiny_encoders, **limits) as (client, _):
-        yield client
+    settings = tiny_encoders | {"max_instances": 300, "max_request_bytes": 2_000_000}
+    if request.config.getoption("team"):
+        with (
+            deployments.team(data_dir, **settings) as running,
+            # So that a test's own Store opens the same database and bucket.
+            deployments.environment(running.environment),
+        ):
+            yield running
+    else:
+        with deployments.embedded(data_dir, **settings, data_dir=data_dir) as running:
+            yield running
+
+
+@pytest.fixture(scope="session")
+def client(deployment):
+    return deployment.client()

@@ -157,28 +157,32 @@ def test_appends_leave_models_alone_and_a_bad_one_changes_nothing(client):
     assert "holds table items" in dataset["error"]
 
 
-def test_features_are_reused_and_go_with_their_dataset(client, data_dir):
+def test_features_are_reused_and_go_with_their_dataset(client, deployment):
     from safetensors.numpy import load_file, save_file
 
+    blobs = deployment.store().blobs
+
     def shards(dataset_id):
-        return list((data_dir / "blobs/datasets" / dataset_id).rglob("features/*/*"))
+        return blobs.listing(blobs.dataset(dataset_id) / "features")
 
     data = csv_bytes(text_rows(seed=5))
     model_id = client.train(first := upload(client, data))
     (shard,) = shards(first)
     # A mark that no encoder would make shows where later features came from.
-    marked = load_file(shard)
+    marked = load_file(blobs.fetch(shard))
     marked["vectors"][:, 0] = 7
-    save_file(marked, shard)
+    with blobs.creating(shard.with_stem("marked")) as draft:
+        save_file(marked, draft)
+    blobs.remove(shard)
     client.train(second := upload(client, data))
     client.train(second)
     (copy,) = shards(second)
-    assert (load_file(copy)["vectors"][:, 0] == 7).all()
+    assert (load_file(blobs.fetch(copy))["vectors"][:, 0] == 7).all()
 
     client.call("DELETE", f"datasets/{first}")
-    assert not (data_dir / "blobs/datasets" / first).exists()
+    assert blobs.listing(blobs.dataset(first)) == []
     assert client.http.get(f"/v1/models/{model_id}").status_code == 404
-    assert copy.exists()
+    assert shards(second) == [copy]
 
 
 def test_the_demo_finds_its_wrong_labels(client, capsys):
