@@ -5,6 +5,7 @@ import math
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from labelsure.datasets import cells
@@ -38,11 +39,15 @@ def read_labels(sheet: Sheet, column: str | None) -> NDArray[np.object_]:
     return labels[rows]
 
 
+def has_several(column: pa.ChunkedArray) -> bool:
+    return any(len(_choices(value)) > 1 for value in cells.distinct(column)[0])
+
+
 def _choices(value: Any) -> list[Any]:
     if isinstance(value, str) and value.startswith(('["', "['", '{"choices"', "[]")):
         try:
             value = json.loads(value.replace("'", '"') if value.startswith("['") else value)
-        except ValueError:
+        except (ValueError, RecursionError):
             return [value]
     if isinstance(value, dict) and "choices" in value:
         value = value["choices"]

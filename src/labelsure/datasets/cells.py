@@ -139,6 +139,12 @@ def parse(column: pa.ChunkedArray, meaning: Callable[[Any], Parsed]) -> NDArray[
     return np.fromiter(map(meaning, values), dtype=object, count=len(values))[rows]
 
 
+def codes(values: NDArray[np.object_]) -> NDArray[np.int64]:
+    """Numbers the distinct values in the order in which they first appear."""
+    seen: dict[Any, int] = {}
+    return np.array([seen.setdefault(value, len(seen)) for value in values], np.int64)
+
+
 def plain_numbers(column: pa.ChunkedArray) -> NDArray[np.float64] | None:
     """The whole column at once, if no cell needs interpreting."""
     if pa.types.is_temporal(column.type):

@@ -9,8 +9,13 @@ import pyarrow.compute as pc
 from labelsure.datasets import cells
 from labelsure.datasets.dataset import Dataset, Summary
 from labelsure.datasets.roles import listed
+from labelsure.errors import InvalidInput
 
 FEW_ITEMS = 2
+
+
+def spelling(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold().removesuffix(".")
 
 
 def merge_spellings(dataset: Dataset) -> None:
@@ -20,8 +25,7 @@ def merge_spellings(dataset: Dataset) -> None:
     commonest: dict[str, str] = {}
     merged = {}
     for name, count in sorted(counts.items(), key=lambda entry: (-entry[1], entry[0])):
-        spelling = unicodedata.normalize("NFKC", name).casefold().removesuffix(".")
-        common = commonest.setdefault(spelling, name)
+        common = commonest.setdefault(spelling(name), name)
         rare = count <= counts[common] / 10 or count <= min(FEW_ITEMS, counts[common] / 2)
         if rare and name not in declared:
             merged[name] = common
@@ -53,6 +57,16 @@ def training_bytes(summary: Summary) -> int:
     """Roughly the memory of the tables, items by classes, that training holds at once."""
     classes = len(summary.classes)
     return 4 * 32 * (summary.items + classes) * classes
+
+
+def require_few(summary: Summary, max_classes: int) -> None:
+    if len(summary.classes) > max_classes:
+        raise InvalidInput(
+            f"The labels have {len(summary.classes):,} classes, over the limit of {max_classes:,} "
+            f"(LABELSURE_MAX_CLASSES). Scoring them would take about "
+            f"{training_bytes(summary) / 2**30:.1f} GB of memory. If {summary.columns.label!r} is "
+            "not the label column, name the right one in the mapping's `label`."
+        )
 
 
 def _counts(column: pa.ChunkedArray) -> Counter[str]:

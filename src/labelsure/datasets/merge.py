@@ -60,13 +60,7 @@ def require_usable(dataset: Dataset, earlier: Dataset, max_classes: int) -> None
     if len(summary.classes) < 2:
         found = f"only the class {summary.classes[0]!r}" if summary.classes else "no labels"
         raise InvalidInput(f"The file has {found}. At least two classes are needed.")
-    if len(summary.classes) > max_classes:
-        raise InvalidInput(
-            f"The column {summary.columns.label!r} has {len(summary.classes):,} classes, over the "
-            f"limit of {max_classes:,} (LABELSURE_MAX_CLASSES). Scoring them would take about "
-            f"{classes.training_bytes(summary) / 2**30:.1f} GB of memory. If it is not the label "
-            "column, name the right one in the mapping's `label`."
-        )
+    classes.require_few(summary, max_classes)
 
 
 def _labels(dataset: Dataset) -> tuple[pa.ChunkedArray, pa.Table]:

@@ -58,6 +58,10 @@ def is_known_header(header: str) -> bool:
     )
 
 
+def is_label_header(header: str) -> bool:
+    return plain_name(header) in ("label", *USUAL_NAMES["label"], *WEAK_LABEL_NAMES)
+
+
 def spare_columns(table: pa.Table, roles: ColumnMapping) -> list[str]:
     """The columns that have no role yet and could be content."""
     taken = _taken(roles)
@@ -80,7 +84,10 @@ def _taken(roles: ColumnMapping) -> set[str]:
 def assign_roles(sheet: Sheet, mapping: ColumnMapping, earlier: ColumnMapping) -> ColumnMapping:
     """The user's mapping, completed from the format, the dataset's first file, and the columns."""
     table = sheet.table
-    roles = sheet.mapping.model_copy(update=_resolve(table, mapping), deep=True)
+    chosen = _resolve(table, mapping)
+    if mapping.text or mapping.image or mapping.features:
+        chosen = dict.fromkeys(("text", "image")) | chosen
+    roles = sheet.mapping.model_copy(update=chosen, deep=True)
     roles.ignore = list(dict.fromkeys(roles.ignore + sheet.mapping.ignore))
     _inherit(table, roles, earlier)
     if EXPORTED_LABEL in table.column_names:
@@ -158,7 +165,7 @@ def find_column(table: pa.Table, name: str) -> str | None:
     return matches[0] if len(matches) == 1 else None
 
 
-def _resolve(table: pa.Table, mapping: ColumnMapping) -> dict[str, str | list[str]]:
+def _resolve(table: pa.Table, mapping: ColumnMapping) -> dict[str, str | list[str] | None]:
     def column(role: str, name: str) -> str:
         if found := find_column(table, name):
             return found
@@ -200,10 +207,10 @@ def _image_column(sheet: Sheet, roles: ColumnMapping) -> str | None:
         # Without the files, other columns of file names may be notes beside a table's features.
         spare = spare_columns(table, roles)
         meant = [name for name in spare if len(spare) == 1 or plain_name(name) == "image"]
-        return meant[0] if meant and _names_images(table[meant[0]]) else None
+        return meant[0] if meant and names_images(table[meant[0]]) else None
     if named := _named(table, roles, "image", ("image",), USUAL_NAMES["image"]):
         return named
-    paths = [name for name in spare_columns(table, roles) if _names_images(table[name])]
+    paths = [name for name in spare_columns(table, roles) if names_images(table[name])]
     if len(paths) > 1:
         raise _ambiguous("image", paths)
     return paths[0] if paths else _named(table, roles, "image", ("image_id",)) or roles.id
@@ -227,9 +234,16 @@ def _sample(column: pa.ChunkedArray) -> list[str]:
     return values
 
 
-def _names_images(column: pa.ChunkedArray) -> bool:
+def names_images(column: pa.ChunkedArray) -> bool:
     values = _sample(column)
-    return sum(value.strip().lower().endswith(SUFFIXES) for value in values) > len(values) / 2
+    paths = [value.strip().lower() for value in values]
+    # A signed link has its signature after the file's name.
+    named = [
+        path
+        for path in paths
+        if path.partition("?")[0].endswith(SUFFIXES) or path.endswith(SUFFIXES)
+    ]
+    return len(named) > len(values) / 2
 
 
 def is_prose(column: pa.ChunkedArray) -> bool:

@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from labelsure.datasets import annotations, cells, keys
-from labelsure.datasets.dataset import ITEMS, VOTES, Kind, Manifest, matrix_column
+from labelsure.datasets import annotations, cells, classes, keys
+from labelsure.datasets.dataset import ITEMS, VOTES, Kind, Manifest, Summary, matrix_column
 from labelsure.datasets.limits import require_columns
 from labelsure.datasets.pictures import store_pictures
 from labelsure.datasets.roles import (
@@ -82,7 +82,13 @@ def validate(
     trusted = annotations.read_labels(sheet, roles.trusted_label)
     confidences, faults = annotations.read_confidences(sheet, roles.annotator_confidence)
     wide = {name: annotations.read_labels(sheet, name) for name in roles.annotators or ()}
-    kind, features = _kind(sheet, roles, before, {*labels, *trusted}.union(*wide.values()) - {None})
+    names = {*labels, *trusted}.union(*wide.values()) - {None}
+    # Merging checks this too, but only after every image has been decoded.
+    at_least = list(set(map(classes.spelling, names)))
+    classes.require_few(
+        Summary(items=len(table), classes=at_least, columns=roles), settings.max_classes
+    )
+    kind, features = _kind(sheet, roles, before, names)
     require_columns(sum(feature.width for feature in features), settings)
     if roles.text:
         content = _texts(table[roles.text], settings.max_text_length)
@@ -163,7 +169,7 @@ def _votes_of(annotator: str, labels: np.ndarray, rows: pa.Table) -> pa.Table:
 
 
 def _kind(
-    sheet: Sheet, roles: ColumnMapping, before: Manifest, classes: set[str]
+    sheet: Sheet, roles: ColumnMapping, before: Manifest, class_names: set[str]
 ) -> tuple[Kind, list[FeatureColumn]]:
     if roles.text and roles.image:
         raise InvalidInput("The mapping names both `text` and `image`. A dataset has one of them.")
@@ -180,7 +186,7 @@ def _kind(
     if kind != "table":
         return kind, []
     names = roles.features or spare_columns(sheet.table, roles)
-    features = choose_features(sheet, names, classes, listed_by_user=bool(roles.features))
+    features = choose_features(sheet, names, class_names, listed_by_user=bool(roles.features))
     if not features:
         raise InvalidInput(
             f"No column holds the items' content. The file's columns are "

@@ -1,5 +1,6 @@
 """Recognises a file's format from its content, and hands it to that format's reader."""
 
+import itertools
 import posixpath
 import re
 import tempfile
@@ -7,58 +8,110 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from labelsure.datasets.readers import archive, delimited, folders, parquet, records
+from labelsure.datasets.limits import Limits
+from labelsure.datasets.readers import (
+    cvat,
+    delimited,
+    folders,
+    imagenet,
+    label_studio,
+    label_studio_flat,
+    parquet,
+    records,
+    sagemaker,
+    splits,
+    unpacking,
+    workbook,
+)
 from labelsure.datasets.readers.archive import Archive
-from labelsure.datasets.readers.text import encoding_of
+from labelsure.datasets.readers.text import decode
 from labelsure.datasets.roles import listed
 from labelsure.datasets.sheet import ColumnMapping, Sheet
 from labelsure.errors import InvalidInput
 from labelsure.settings import Settings
 
-FORMATS = "CSV, JSON, JSONL, Parquet, or a zip or tar of images"
-TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".parquet")
+FORMATS = "CSV, JSON, JSONL, Parquet, an Excel workbook, or a zip or tar of images"
+TABLE_SUFFIXES = (
+    *(".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".manifest", ".parquet"),
+    *(".xlsx", ".xlsm", ".xls", ".ods"),
+)
+_NOT_TABLES = {"dataset_info.json", "dataset_infos.json", "dataset-metadata.json", "state.json"}
 _JSON_START = re.compile(r'\s*+((```|//|#).*+\s*+)*+(\{\s*["}]|\[\s*[\]{])')
+_XML_START = re.compile(r"\s*<(\?xml|!DOCTYPE|annotations>)")
+# A manifest may start with lines that nobody labelled.
+_RECORDS_TO_RECOGNISE = 1000
 
 
 @contextmanager
 def open_sheet(file: Path, mapping: ColumnMapping, settings: Settings) -> Iterator[Sheet]:
+    limits = Limits(settings, file.stat().st_size)
     with tempfile.TemporaryDirectory(dir=file.parent) as scratch:
-        if archive.is_archive(file):
-            with archive.open_archive(file, Path(scratch), settings.max_unpacked_bytes) as files:
-                yield _with_rows(_read_archive(files, Path(scratch)))
+        if unpacking.is_packed(file) and not workbook.is_workbook(file):
+            with unpacking.open_as_zip(file, Path(scratch), limits) as members:
+                yield _with_rows(_read_archive(Archive(members), Path(scratch), mapping, limits))
         else:
-            yield _with_rows(_read_table(file))
+            yield _with_rows(_read_table(file, mapping, limits))
 
 
-def _read_archive(files: Archive, scratch: Path) -> Sheet:
-    tables = [name for name in files.names if name.lower().endswith(TABLE_SUFFIXES)]
+def _read_archive(files: Archive, scratch: Path, mapping: ColumnMapping, limits: Limits) -> Sheet:
+    def read(name: str) -> Sheet:
+        return _read_table(files.extract(name, scratch), mapping, limits)
+
+    tables = [
+        name
+        for name in files.names
+        if (name.lower().endswith(TABLE_SUFFIXES) or posixpath.basename(name) == cvat.FILE)
+        and posixpath.basename(name) not in _NOT_TABLES
+    ]
     usual = [name for name in tables if Path(name).stem.lower() in ("labels", "metadata")]
     tables = usual or tables
-    if len(tables) > 1:
+    if not tables and imagenet.CLASSES not in files.names:
+        return folders.read(files)
+    if not tables:
+        sheet = imagenet.read(files, limits)
+    elif len(tables) == 1:
+        sheet = read(tables[0])
+    elif splits.are_parts(tables):
+        sheet = splits.join({name: read(name) for name in tables}, files, limits)
+    else:
         raise InvalidInput(
             f"The archive holds several tables ({listed(tables)}). "
             "Keep one, or call the one with the labels labels.csv."
         )
-    if not tables:
-        return folders.read(files)
-    sheet = _read_table(files.extract(tables[0], scratch))
     if files.images and sheet.pictures is None:
-        files.attach(sheet, posixpath.dirname(tables[0]))
+        files.attach(sheet, posixpath.dirname(tables[0]) if len(tables) == 1 else "")
     return sheet
 
 
-def _read_table(file: Path) -> Sheet:
+def _read_table(file: Path, mapping: ColumnMapping, limits: Limits) -> Sheet:
     with file.open("rb") as opened:
-        if opened.read(4) == b"PAR1":
-            return parquet.read(file)
-    data = file.read_bytes()
-    encoding = encoding_of(data)
-    if encoding is None:
+        start = opened.read(4)
+    if start == b"PAR1":
+        sheet = parquet.read(file, limits)
+    elif workbook.is_workbook(file):
+        sheet = workbook.read(file, mapping.sheet, limits)
+    else:
+        sheet = _read_text(decode(file.read_bytes()), mapping, limits)
+    return label_studio_flat.read(sheet, mapping) if label_studio_flat.matches(sheet) else sheet
+
+
+def _read_text(text: str | None, mapping: ColumnMapping, limits: Limits) -> Sheet:
+    if text is None:
         raise InvalidInput(f"The file is not in a supported format. Upload {FORMATS}.")
-    text = data.decode(encoding, errors="replace").removeprefix("\ufeff")
     if not text or text.isspace():
         raise InvalidInput("The file is empty.")
-    return records.read(text) if _JSON_START.match(text) else delimited.read(text)
+    if _XML_START.match(text):
+        return cvat.read(text, limits)
+    if not _JSON_START.match(text):
+        return delimited.read(text, limits)
+    rest = records.parse(text)
+    top = list(itertools.islice(rest, _RECORDS_TO_RECOGNISE))
+    objects = [record for _, record in top if isinstance(record, dict)]
+    for platform in (label_studio, sagemaker):
+        if any(map(platform.matches, objects)):
+            sheet: Sheet = platform.read(itertools.chain(top, rest), mapping, limits)
+            return sheet
+    return records.to_sheet(itertools.chain(top, rest), limits)
 
 
 def _with_rows(sheet: Sheet) -> Sheet:

@@ -1,32 +1,28 @@
 """The files in a zip or tar. No name in an archive is ever used as a path on disk."""
 
-import gzip
-import lzma
 import posixpath
 import re
 import shutil
-import tarfile
 import unicodedata
 import zipfile
-import zlib
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import IO
 from urllib.parse import unquote
 
 from labelsure.datasets import cells
 from labelsure.datasets.images import SUFFIXES
 from labelsure.datasets.readers.text import encoding_of
+from labelsure.datasets.readers.unpacking import reporting_damage
 from labelsure.datasets.roles import listed
 from labelsure.datasets.sheet import Picture, Reject, Sheet
 from labelsure.errors import InvalidInput
 
-_DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOFError)
 _SYSTEM_FILE = re.compile(r"(^|/)(__MACOSX/|\.[^./]|~\$|Thumbs\.db$|desktop\.ini$)", re.IGNORECASE)
+# Label Studio renames the files that are uploaded to it.
 _UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")
+_DROPPED_ON_UPLOAD = re.compile(r"[^-\w.]")
 _UTF8_NAME_FLAG = 0x800
 _MAX_IMAGE_BYTES = 2**29
 
@@ -37,15 +33,17 @@ class Archive:
         members = {
             name: member
             for name, member in _named_members(file)
-            if not member.is_dir() and not _SYSTEM_FILE.search(name)
+            if name and not name.endswith("/") and not _SYSTEM_FILE.search(name)
         }
         wrapper = _wrapper(list(members))
         self._members = {name.removeprefix(wrapper): member for name, member in members.items()}
         self.names = sorted(self._members)
         self.images = [name for name in self.names if name.lower().endswith(SUFFIXES)]
         self._by_stem: dict[str, list[str]] = defaultdict(list)
+        self._by_upload_stem: dict[str, list[str]] = defaultdict(list)
         for name in self.images:
             self._by_stem[_stem(name)].append(name)
+            self._by_upload_stem[_DROPPED_ON_UPLOAD.sub("", _stem(name))].append(name)
 
     def picture(self, name: str) -> Picture:
         return Picture(name, partial(self.read, name))
@@ -53,14 +51,20 @@ class Archive:
     def read(self, name: str) -> bytes:
         if self._members[name].file_size > _MAX_IMAGE_BYTES:
             raise InvalidInput(f"the file is larger than {_MAX_IMAGE_BYTES // 2**20} MB")
-        try:
-            return self._file.read(self._members[name])
-        except _DAMAGE as error:
-            raise InvalidInput(f"the archive is damaged at this file: {error}") from None
+        with reporting_damage(), self._file.open(self._members[name]) as member:
+            # Without a size, zipfile would unpack all that is there before it checked.
+            return member.read(self._members[name].file_size + 1)
+
+    def checksum(self, name: str) -> tuple[int, int]:
+        return self._members[name].CRC, self._members[name].file_size
 
     def extract(self, name: str, scratch: Path) -> Path:
         target = scratch / f"member-{self.names.index(name)}"
-        with self._file.open(self._members[name]) as source, target.open("wb") as copy:
+        with (
+            reporting_damage(),
+            self._file.open(self._members[name]) as source,
+            target.open("wb") as copy,
+        ):
             shutil.copyfileobj(source, copy)
         return target
 
@@ -68,14 +72,19 @@ class Archive:
         """Let the sheet's image column name this archive's files, from `folder` or the root."""
 
         def pictures(column: str) -> Iterator[Picture | None]:
-            unnamed = set(self.images)
-            for reference in cells.parse(sheet.table[column], cells.to_text):
-                matches = self.find(reference, folder) if reference else []
-                unnamed -= set(matches)
-                if len(matches) == 1:
-                    yield self.picture(matches[0])
+            references = cells.parse(sheet.table[column], cells.to_text)
+            matches = {name: self.find(name, folder) for name in set(references) if name}
+            uploads: dict[str, set[str]] = defaultdict(set)
+            for reference, files in matches.items():
+                if len(files) == 1 and _UPLOAD_PREFIX.match(name := posixpath.basename(reference)):
+                    uploads[files[0]].add(name)
+            for reference in references:
+                files = matches.get(reference, [])
+                if len(files) == 1 and len(uploads[files[0]]) < 2:
+                    yield self.picture(files[0])
                 else:
-                    yield reference and Picture(reference, partial(_refuse, matches))
+                    yield reference and Picture(reference, partial(_refuse, files))
+            unnamed = set(self.images).difference(*matches.values())
             reason = "no row of the labels table names this file"
             sheet.rejects += [Reject(file=name, reason=reason) for name in sorted(unnamed)]
 
@@ -84,14 +93,18 @@ class Archive:
     def find(self, reference: str, folder: str = "") -> list[str]:
         """The files that a path or URL could mean: exactly, or else by the end of its path."""
         path = _normal(reference.strip())
-        for exact in (posixpath.normpath(posixpath.join(folder, path)), path):
+        beside = (posixpath.join(folder, path), path, posixpath.join(folder, "images", path))
+        for exact in map(posixpath.normpath, beside):
             if exact in self._members:
                 return [exact]
-        parent, name = posixpath.split(_normal(unquote(path)))
-        for spelling in (name, name.partition("?")[0], _UPLOAD_PREFIX.sub("", name)):
+        parent, name = posixpath.split(_normal(unquote(path)).replace("/?d=", "/"))
+        spellings = [(name, self._by_stem), (name.partition("?")[0], self._by_stem)]
+        if (original := _UPLOAD_PREFIX.sub("", name)) != name:
+            spellings += [(original, self._by_upload_stem)]
+        for spelling, index in spellings:
             has_suffix = spelling.lower().endswith(SUFFIXES)
             suffix = posixpath.splitext(spelling)[1].lower() if has_suffix else ""
-            files = self._by_stem.get(_stem(spelling if has_suffix else f"{spelling}.jpg"), [])
+            files = index.get(_stem(spelling if has_suffix else f"{spelling}.jpg"), [])
             files = [file for file in files if file.lower().endswith(suffix)]
             if files:
                 return self._in_folder(files, parent)
@@ -108,59 +121,6 @@ class Archive:
         # An absolute path or URL describes another machine, whose folders need not match.
         elsewhere = parent.startswith("/") or ":" in parent
         return [file for file in files if agrees(file)] or (files if elsewhere else [])
-
-
-def is_archive(file: Path) -> bool:
-    with file.open("rb") as opened:
-        start = opened.read(262)
-    signatures = (b"PK\x03\x04", b"PK\x05\x06", b"\x1f\x8b", b"BZh9", b"\xfd7zXZ")
-    return start.startswith(signatures) or start[257:] == b"ustar"
-
-
-@contextmanager
-def open_archive(file: Path, scratch: Path, max_bytes: int) -> Iterator[Archive]:
-    try:
-        with file.open("rb") as opened:
-            is_zip = opened.read(2) == b"PK"
-        with zipfile.ZipFile(file if is_zip else _repack(file, scratch, max_bytes)) as members:
-            _require_within(sum(member.file_size for member in members.infolist()), max_bytes)
-            if any(member.flag_bits & 1 for member in members.infolist()):
-                raise InvalidInput("The zip has a password. Zip the files again without one.")
-            yield Archive(members)
-    except (*_DAMAGE, gzip.BadGzipFile) as error:
-        raise InvalidInput(f"The archive is damaged or cut short: {error}.") from None
-    except NotImplementedError:
-        raise InvalidInput("The zip's compression is not supported. Use Deflate.") from None
-
-
-def _repack(file: Path, scratch: Path, max_bytes: int) -> Path:
-    """A tar or a gzipped table as a zip, which can be read in any order."""
-    target, size = scratch / "repacked.zip", 0
-    with zipfile.ZipFile(target, "w") as repacked:
-        for name, source in _streams(file):
-            with repacked.open(cells.to_text(name) or "_", "w", force_zip64=True) as copy:
-                while block := source.read(2**20):
-                    _require_within(size := size + len(block), max_bytes)
-                    copy.write(block)
-    return target
-
-
-def _streams(file: Path) -> Iterator[tuple[str, IO[bytes] | gzip.GzipFile]]:
-    if not tarfile.is_tarfile(file):
-        with gzip.open(file) as table:
-            yield "table.csv", table
-        return
-    with tarfile.open(file, "r|*") as tar:
-        for member in tar:
-            if member.isfile() and (source := tar.extractfile(member)):
-                yield member.name, source
-
-
-def _require_within(size: int, max_bytes: int) -> None:
-    if size > max_bytes:
-        raise InvalidInput(
-            f"The archive unpacks to more than {max_bytes:,} bytes (LABELSURE_MAX_UNPACKED_BYTES)."
-        )
 
 
 def _named_members(file: zipfile.ZipFile) -> Iterator[tuple[str, zipfile.ZipInfo]]:
@@ -193,6 +153,10 @@ def _wrapper(names: list[str]) -> str:
 
 
 def _refuse(matches: list[str]) -> bytes:
+    if len(matches) == 1:
+        raise InvalidInput(
+            f"several uploads were called {matches[0]!r}, and it could be any of them"
+        )
     if matches:
         raise InvalidInput(f"it could be any of {listed(matches, 3)}; give the full path")
     raise InvalidInput("the archive has no such file")

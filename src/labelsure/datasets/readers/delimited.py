@@ -8,19 +8,22 @@ from typing import Any
 
 import clevercsv
 
+from labelsure.datasets.limits import Limits
 from labelsure.datasets.readers import grid
 from labelsure.datasets.roles import ORIGINAL_LABEL
 from labelsure.datasets.sheet import Sheet
 
 _SAMPLE_LINES = 50
 _SAMPLE_CHARACTERS = 50_000
-csv.field_size_limit(2**24)
 
 
-def read(text: str) -> Sheet:
+def read(text: str, limits: Limits) -> Sheet:
     lines = io.StringIO(text, newline="").readlines()
+    # Room for the longest text, and yet an open quotation mark does not search the whole file.
+    longest = limits.settings.max_text_length
+    csv.field_size_limit(min(max(2**24, 2 * longest), 2**31 - 1))
     options = _dialect(lines)
-    sheet = grid.to_sheet(_rows(lines, options))
+    sheet = grid.to_sheet(_rows(lines, options, longest), limits)
     sheet.decimal_comma = options["delimiter"] == ";"
     return sheet
 
@@ -41,7 +44,7 @@ def _dialect(lines: list[str]) -> dict[str, Any]:
     }
 
 
-def _rows(lines: list[str], options: dict[str, Any]) -> Iterator[list[str] | str]:
+def _rows(lines: list[str], options: dict[str, Any], longest: int) -> Iterator[list[str] | str]:
     """Parse strictly, so that a stray quotation mark cannot swallow the rows after it."""
     start = 0
     while start < len(lines):
@@ -58,7 +61,7 @@ def _rows(lines: list[str], options: dict[str, Any]) -> Iterator[list[str] | str
             line = lines[start + parsed].rstrip("\r\n")
             start += parsed + 1
         if len(line) > csv.field_size_limit():
-            yield f"it has a cell of more than {csv.field_size_limit():,} characters"
+            yield f"it has a cell of more than {longest:,} characters (LABELSURE_MAX_TEXT_LENGTH)"
         else:
             unpaired = line.count('"') % 2
             yield next(csv.reader([line], quotechar=None if unpaired else '"', **options))

@@ -4,6 +4,7 @@ import pyarrow as pa
 
 from labelsure.datasets.annotations import EVALUATION_SPLITS, TRAINING_SPLITS
 from labelsure.datasets.readers.archive import Archive
+from labelsure.datasets.roles import listed
 from labelsure.datasets.sheet import Reject, Sheet
 from labelsure.errors import InvalidInput
 
@@ -30,6 +31,8 @@ def read(files: Archive) -> Sheet:
             "with the columns `image` and `label`."
         )
     columns = {"image": files.images, "label": labels, "split": splits}
+    if not any(splits):
+        del columns["split"]
     images = set(files.images)
     return Sheet(
         pa.table({name: pa.array(values, pa.string()) for name, values in columns.items()}),
@@ -38,5 +41,21 @@ def read(files: Archive) -> Sheet:
             for name in files.names
             if name not in images
         ],
+        warnings=_copies(files),
         pictures=lambda _column: map(files.picture, files.images),
     )
+
+
+def _copies(files: Archive) -> list[str]:
+    """CVAT exports an image with two tags as one file in two folders."""
+    first: dict[tuple[str, int, int], str] = {}
+    twice = [
+        name
+        for name in files.images
+        if first.setdefault((name.rpartition("/")[2], *files.checksum(name)), name) != name
+    ]
+    warning = (
+        "These files are also in another folder, and count there as other items: "
+        f"{listed(twice, 3)}. Multi-label data is not supported."
+    )
+    return [warning] if twice else []

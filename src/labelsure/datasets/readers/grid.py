@@ -1,6 +1,7 @@
 """Makes a sheet of a grid of cells, as a CSV file or a worksheet holds them."""
 
 import itertools
+from collections import Counter
 from collections.abc import Iterable
 
 import numpy as np
@@ -8,25 +9,27 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from labelsure.datasets import cells
+from labelsure.datasets.limits import Limits
 from labelsure.datasets.roles import EXPORTED_LABEL, holds_own_scores, is_known_header
 from labelsure.datasets.sheet import Reject, Sheet
 from labelsure.errors import InvalidInput
 
-_HEADER_SEARCH_ROWS = 30
+HEADER_SEARCH_ROWS = 30
 _CELLS_PER_BATCH = 500_000
 
 
-def to_sheet(grid: Iterable[list[str] | str]) -> Sheet:
+def to_sheet(grid: Iterable[list[str] | str], limits: Limits) -> Sheet:
     """Each entry of `grid` is a row's cells, or the reason why that row could not be split."""
     filled = (
         (number, row)
         for number, row in enumerate(grid, start=1)
         if any(cell.strip() for cell in row)
     )
-    top = list(itertools.islice(filled, _HEADER_SEARCH_ROWS))
+    top = list(itertools.islice(filled, HEADER_SEARCH_ROWS))
     top_cells = [row if isinstance(row, list) else [] for _, row in top]
     if not any(top_cells):
         raise InvalidInput("The file has no rows.")
+    limits.require_table(0, max(map(len, top_cells)))
     at = _header_index(top_cells)
     header = top_cells[at]
     names = _column_names(header, top_cells[at + 1 :])
@@ -49,6 +52,7 @@ def to_sheet(grid: Iterable[list[str] | str]) -> Sheet:
             batch += row
             batch += [""] * (len(names) - len(row))
             if len(batch) >= _CELLS_PER_BATCH:
+                limits.require_table(len(rows), len(names))
                 batches.append(_columns(batch, names))
                 batch = []
     table = pa.concat_tables([*batches, _columns(batch, names)])
@@ -99,7 +103,7 @@ def _column_names(header: list[str], below: list[list[str]]) -> list[str]:
 
 def require_distinct(names: list[str]) -> None:
     if len(set(names)) < len(names):
-        twice = next(name for name in names if names.count(name) > 1)
+        twice = Counter(names).most_common(1)[0][0]
         raise InvalidInput(
             f"The header has two columns called {twice!r}. Rename one, or add a header row if "
             "the file has none."

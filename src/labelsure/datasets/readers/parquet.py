@@ -2,36 +2,55 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from labelsure.datasets import cells
+from labelsure.datasets.limits import Limits
 from labelsure.datasets.readers.grid import require_distinct
 from labelsure.datasets.roles import plain_name
 from labelsure.datasets.sheet import Picture, Sheet
 from labelsure.errors import InvalidInput
 
+# Reading takes several times a batch's size in memory.
+_BATCH_BYTES = 64 * 2**20
 
-def read(path: Path) -> Sheet:
+
+@contextmanager
+def _reporting_damage() -> Iterator[None]:
     try:
-        file = pq.ParquetFile(path)
-        schema = file.schema_arrow
+        yield
+    except (pa.ArrowException, OSError, UnicodeError) as error:
+        raise InvalidInput(f"The Parquet file is damaged or cut short: {error}") from None
+
+
+def read(path: Path, limits: Limits) -> Sheet:
+    with _reporting_damage():
+        file = _open(path)
+        schema, rows = file.schema_arrow, file.metadata.num_rows
+        limits.require_table(rows, len(schema))
         require_distinct(schema.names)
         images = [field.name for field in schema if _holds_images(field)]
-        table = file.read([name for name in schema.names if name not in images])
-    except (pa.ArrowException, OSError) as error:
-        raise InvalidInput(f"The Parquet file is damaged or cut short: {error}") from None
-    rows = file.metadata.num_rows
+        size = _unpacked_size(path, images, limits)
+        others = [name for name in schema.names if name not in images]
+        batches = list(file.iter_batches(1 + max(rows, 0) * _BATCH_BYTES // size, columns=others))
+        table = pa.Table.from_batches(batches) if batches else schema.empty_table().select(others)
+        table.validate(full=True)
+        paths = {name: _paths(file, name) for name in images}
+    if any(len(column) != rows for column in (*table.columns, *paths.values())):
+        raise InvalidInput("The Parquet file is damaged: its columns differ in length.")
     class_names = _class_names(schema)
-    columns = {name: pa.nulls(rows) for name in images}
-    for name, column in zip(table.column_names, table.columns, strict=True):
-        if pa.types.is_dictionary(column.type):
-            column = column.cast(column.type.value_type)
+    read_columns = dict(zip(table.column_names, table.columns, strict=True)) | paths
+    columns: dict[str, pa.ChunkedArray] = {}
+    for name in schema.names:
+        column = _plain(read_columns[name])
         if pa.types.is_struct(column.type) and name == "features":
-            columns |= dict(zip(column.type.names, column.flatten(), strict=True))
+            columns |= dict(zip(column.type.names, map(_plain, column.flatten()), strict=True))
         elif name in class_names and pa.types.is_integer(column.type):
             # Hugging Face writes -1 for an unlabelled item.
             names = cells.parse(column, dict(enumerate(class_names[name])).get)
@@ -45,27 +64,90 @@ def read(path: Path) -> Sheet:
     return sheet
 
 
+def _open(path: Path, dictionaries: list[str] | None = None) -> pq.ParquetFile:
+    return pq.ParquetFile(path, read_dictionary=dictionaries, pre_buffer=False, buffer_size=2**16)
+
+
+def _unpacked_size(path: Path, images: list[str], limits: Limits) -> int:
+    """The bytes that the table will take. The file's own figure counts a repeated value once."""
+    metadata = _open(path).metadata
+    size, repeated_texts = 1, []
+    for group in range(metadata.num_row_groups):
+        for chunk in map(metadata.row_group(group).column, range(metadata.num_columns)):
+            size += max(chunk.total_uncompressed_size, 4 * chunk.num_values, 0)
+            is_image = chunk.path_in_schema.partition(".")[0] in images
+            if chunk.physical_type == "BYTE_ARRAY" and chunk.has_dictionary_page and not is_image:
+                repeated_texts.append((group, chunk.path_in_schema))
+    limits.require_unpacked(size)
+    file = _open(path, list({name for _, name in repeated_texts}))
+    for group, name in repeated_texts:
+        for column in file.read_row_group(group, [name]).columns:
+            limits.require_unpacked(size := size + sum(map(_repeated_bytes, column.chunks)))
+    return size
+
+
+def _repeated_bytes(values: pa.Array) -> int:
+    if pa.types.is_struct(values.type):
+        return sum(map(_repeated_bytes, values.flatten()))
+    if pa.types.is_nested(values.type):
+        return _repeated_bytes(values.values)
+    if not pa.types.is_dictionary(values.type):
+        return 0
+    lengths = pc.binary_length(values.dictionary)
+    return max(0, int(pc.sum(lengths.take(values.indices), min_count=0).as_py()) - values.nbytes)
+
+
+def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Types that not every Arrow function takes, as their usual equivalents."""
+    if pa.types.is_dictionary(column.type):
+        return _plain(column.cast(column.type.value_type))
+    if isinstance(column.type, pa.BaseExtensionType):
+        if column.type == pa.uuid():
+            return pa.chunked_array([map(cells.to_text, column.to_pylist())], pa.string())
+        return _plain(column.cast(column.type.storage_type))
+    usual = {
+        pa.string_view(): pa.large_string(),
+        pa.binary_view(): pa.large_binary(),
+        pa.float16(): pa.float32(),
+    }
+    return column.cast(usual[column.type]) if column.type in usual else column
+
+
 def _holds_images(field: pa.Field) -> bool:
     if pa.types.is_struct(field.type):
-        return "bytes" in field.type.names
-    is_bytes = pa.types.is_binary(field.type) or pa.types.is_large_binary(field.type)
-    return is_bytes and plain_name(field.name) in ("image", "img", "image_bytes")
+        return any(part.name == "bytes" and _is_bytes(part.type) for part in field.type)
+    return _is_bytes(field.type) and plain_name(field.name) in ("image", "img", "image_bytes")
+
+
+def _is_bytes(kind: pa.DataType) -> bool:
+    return kind in (pa.binary(), pa.large_binary(), pa.binary_view())
+
+
+def _paths(file: pq.ParquetFile, column: str) -> pa.ChunkedArray:
+    kind = file.schema_arrow.field(column).type
+    if pa.types.is_struct(kind) and "path" in kind.names:
+        return file.read([f"{column}.path"]).flatten()[0]
+    return pa.chunked_array([pa.nulls(file.metadata.num_rows)])
 
 
 def _class_names(schema: pa.Schema) -> dict[str, list[str]]:
-    described = json.loads((schema.metadata or {}).get(b"huggingface", "{}"))
-    features = described.get("info", {}).get("features", {})
-    return {
-        name: feature["names"]
-        for name, feature in features.items()
-        if isinstance(feature, dict) and feature.get("_type") == "ClassLabel"
-    }
+    with suppress(ValueError, LookupError, TypeError, AttributeError):
+        return {
+            name: list(map(str, feature["names"]))
+            for name, feature in json.loads(schema.metadata[b"huggingface"])["info"][
+                "features"
+            ].items()
+            if isinstance(feature, dict) and feature.get("_type") == "ClassLabel"
+        }
+    return {}
 
 
 def _pictures(file: pq.ParquetFile, column: str) -> Iterator[Picture | None]:
-    if not _holds_images(file.schema_arrow.field(column)):
+    schema = file.schema_arrow
+    if column not in schema.names or not _holds_images(schema.field(column)):
         raise InvalidInput(f"The column {column!r} does not hold image bytes.")
-    for batch in file.iter_batches(64, columns=[column]):
-        for value in batch[0].to_pylist():
-            data = value["bytes"] if isinstance(value, dict) else value
-            yield None if data is None else Picture(None, data.__bytes__)
+    with _reporting_damage():
+        for batch in file.iter_batches(64, columns=[column]):
+            for value in batch[0].to_pylist():
+                data = value["bytes"] if isinstance(value, dict) else value
+                yield None if data is None else Picture(None, data.__bytes__)

@@ -1,68 +1,98 @@
 """JSON Lines, or a JSON list, with one object a row."""
 
+import itertools
 import json
+import re
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from labelsure.datasets import cells
 from labelsure.datasets.columns import SPELLS
+from labelsure.datasets.limits import Limits
 from labelsure.datasets.sheet import Reject, Sheet
 from labelsure.errors import InvalidInput
 
 _LONG_LIST = 16
+_NOT_JSON = re.compile(r"^(```|//|#).*", re.MULTILINE)
+_LINE = re.compile(r"[^\n]*\n|[^\n]+")
+_GAP = re.compile(r"[\s,]*")
 
 
-def read(text: str) -> Sheet:
-    return to_sheet(parse(text))
+class Unusable(NamedTuple):
+    """Stands for a record that is left out."""
+
+    reason: str
 
 
 def parse(text: str) -> Iterator[tuple[int, Any]]:
-    """Each record with its line, or its place in the list. A broken line yields its error."""
-    lines = [
-        (number, line)
-        for number, line in enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1)
-        if line.strip() and not line.startswith(("```", "//", "#"))
-    ]
-    one_per_line = any(
-        line.startswith("{") and isinstance(_loads(line), dict) for _, line in lines[:3]
-    )
-    if one_per_line and len(lines) > 1 and not lines[0][1].lstrip().startswith("["):
-        return ((number, _loads(line)) for number, line in lines)
-    document = _loads("\n".join(line for _, line in lines))
-    if isinstance(document, Exception):
-        raise InvalidInput(f"The file is not valid JSON: {document}.")
-    if isinstance(document, dict):
-        lists = [value for value in document.values() if isinstance(value, list) and value]
+    """Each record with its line, or its place in the list."""
+    text = _NOT_JSON.sub("", text.replace("\r\n", "\n").replace("\r", "\n"))
+    start = _skip_gap(text, 0)
+    if text.startswith("[", start):
+        return enumerate(_elements(text, start + 1), start=1)
+    top = [line for _, line in itertools.islice(_lines(text), 3)]
+    if len(top) > 1 and any(line[0] == "{" and isinstance(_loads(line), dict) for line in top):
+        return ((number, _loads(line)) for number, line in _lines(text))
+    # An object that wraps the list, or objects that each take several lines.
+    documents = list(_elements(text + "]", start))
+    if len(documents) == 1 and not isinstance(documents[0].get("data"), dict):
+        lists = [value for value in documents[0].values() if isinstance(value, list) and value]
         wrapped = [value for value in lists if isinstance(value[0], dict)]
-        document = wrapped[0] if len(wrapped) == 1 else [document]
-    return enumerate(document, start=1)
+        documents = wrapped[0] if len(wrapped) == 1 else documents
+    return enumerate(documents, start=1)
+
+
+def _lines(text: str) -> Iterator[tuple[int, str]]:
+    lines = enumerate((match[0] for match in _LINE.finditer(text)), start=1)
+    return ((number, line) for number, line in lines if not line.isspace())
+
+
+def _skip_gap(text: str, at: int) -> int:
+    gap = _GAP.match(text, at)
+    return gap.end() if gap else at
+
+
+def _elements(text: str, at: int) -> Iterator[Any]:
+    """One at a time, because a whole list of objects takes many times the file's size."""
+    decoder = json.JSONDecoder(strict=False)
+    try:
+        while not text.startswith("]", at := _skip_gap(text, at)):
+            element, at = decoder.raw_decode(text, at)
+            yield element
+        if (at := _skip_gap(text, at + 1)) < len(text):
+            raise json.JSONDecodeError("Extra data", text, at)
+    except (ValueError, RecursionError) as error:
+        raise InvalidInput(f"The file is not valid JSON: {error}.") from None
 
 
 def _loads(text: str) -> Any:
     try:
-        return json.loads(text.rstrip(", \t"), strict=False)
+        return json.loads(text.rstrip(", \t\n"), strict=False)
     except (ValueError, RecursionError) as error:
-        return error
+        return Unusable(f"it is not a JSON object: {getattr(error, 'msg', error)}")
 
 
-def to_sheet(records: Iterable[tuple[int, Any]]) -> Sheet:
+def to_sheet(records: Iterable[tuple[int, Any]], limits: Limits) -> Sheet:
     rows: list[int] = []
     positions, rejects = [], []
     columns: dict[str, list[Any]] = {}
     for position, (number, record) in enumerate(records):
         if not isinstance(record, dict):
-            detail = f": {getattr(record, 'msg', record)}" if isinstance(record, Exception) else ""
-            rejects.append(Reject(row=number, reason=f"it is not a JSON object{detail}"))
+            reason = record.reason if isinstance(record, Unusable) else "it is not a JSON object"
+            rejects.append(Reject(row=number, reason=reason))
             continue
         for name, value in _fields(record):
             column = columns.setdefault(name, [])
-            column += [None] * (len(rows) - len(column))
-            column[len(rows) :] = [value]
+            if len(column) != len(rows):
+                limits.require_table(len(rows), len(columns))
+                column[len(rows) :] = [None] * (len(rows) - len(column))
+            column.append(value)
         rows.append(number)
         positions.append(position)
+    limits.require_table(len(rows), len(columns))
     named = {cells.to_text(name) or "Unnamed: 0": values for name, values in columns.items()}
     built = [_column(name, values, len(rows)) for name, values in named.items()]
     table = pa.table([array for _, array in built], pa.schema(field for field, _ in built))

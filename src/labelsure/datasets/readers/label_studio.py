@@ -1,0 +1,133 @@
+"""Label Studio's JSON: tasks, each with its data and its annotations."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+from pydantic import ValidationError
+
+from labelsure.datasets import cells
+from labelsure.datasets.limits import Limits
+from labelsure.datasets.readers import records
+from labelsure.datasets.roles import USUAL_NAMES, listed, names_images, plain_name
+from labelsure.datasets.sheet import ColumnMapping, Sheet
+from labelsure.datasets.tasks import Task
+from labelsure.errors import InvalidInput
+
+SKIPPED = "Annotations that were skipped, and are not votes"
+EMPTY = "Annotations that have no choice, and are not votes"
+PREDICTED = "Tasks that have only predictions, which are not votes, and so are unlabelled"
+
+
+class _Answer(NamedTuple):
+    annotator: str | None
+    is_truth: bool
+    choices: dict[str, list[Any]]
+
+
+class _Entry(NamedTuple):
+    number: int
+    id: Any
+    data: dict[str, Any]
+    answers: list[_Answer]
+
+
+def matches(record: dict[str, Any]) -> bool:
+    lists = (record.get(name) for name in ("annotations", "completions", "predictions"))
+    return isinstance(record.get("data"), dict) and any(isinstance(one, list) for one in lists)
+
+
+def read(tasks: Iterable[tuple[int, Any]], mapping: ColumnMapping, limits: Limits) -> Sheet:
+    entries: list[_Entry | tuple[int, Any]] = []
+    counts: Counter[str] = Counter()
+    # Each control's object tag, and the controls that someone made several choices with.
+    objects: dict[str, str | None] = {}
+    multiple: set[str] = set()
+    data_keys: set[str] = set()
+    for number, record in tasks:
+        try:
+            task = Task.model_validate(record)
+        except ValidationError as error:
+            place = ".".join(map(str, error.errors()[0]["loc"]))
+            fault = records.Unusable(f"it is not a Label Studio task: see its `{place}`")
+            entries.append((number, fault if isinstance(record, dict) else record))
+            continue
+        answers = []
+        for annotation in task.submitted():
+            objects |= {result.from_name: result.to_name for result in annotation.classifying()}
+            choices = annotation.choices()
+            multiple |= {control for control, chosen in choices.items() if len(chosen) > 1}
+            answers.append(_Answer(annotation.author, annotation.ground_truth, choices))
+        counts[SKIPPED] += len(task.annotations) - len(answers)
+        counts[PREDICTED] += bool(task.predictions and not answers)
+        data_keys |= (data := task.fields()).keys()
+        entries.append(_Entry(number, len(entries) if task.id is None else task.id, data, answers))
+
+    control = choose_control(list(objects), multiple, mapping.label)
+    id_column = "task_id" if "id" in data_keys else "id"
+    sheet = records.to_sheet(_rows(entries, id_column, control, counts), limits)
+    sheet.warnings += counted(counts)
+    columns = sheet.table.column_names
+    sheet.mapping = ColumnMapping(id=id_column, label=control, annotator="annotator")
+    # A confidence among a task's data was there before anyone labelled the task.
+    sheet.mapping.ignore = [
+        name for name in columns if plain_name(name) in USUAL_NAMES["annotator_confidence"]
+    ]
+    sheet.object_tag = objects.get(control)
+    if sheet.object_tag in data_keys and not (mapping.text or mapping.image or mapping.features):
+        is_image = sheet.object_tag == "image" or names_images(sheet.table[sheet.object_tag])
+        setattr(sheet.mapping, "image" if is_image else "text", sheet.object_tag)
+    return sheet
+
+
+def choose_control(controls: list[str], multiple: set[str], wanted: str | None) -> str:
+    if wanted and (wanted in controls or not controls):
+        return wanted
+    if not controls:
+        raise InvalidInput(
+            "No task has an annotation made with a Choices control. Predictions are not labels, "
+            "and only classification projects are supported."
+        )
+    if len(controls) == 1 and not wanted:
+        return controls[0]
+    refused = f" Multi-label data, as in {listed(sorted(multiple))}, is not supported." * bool(
+        multiple
+    )
+    example = next((control for control in controls if control not in multiple), controls[0])
+    raise InvalidInput(
+        f"The labels could be in {listed(controls)}.{refused} "
+        f'Choose one in the mapping: {{"label": "{example}"}}.'
+    )
+
+
+def counted(counts: Counter[str]) -> list[str]:
+    return [f"{what}: {count:,}." for what, count in counts.items() if count]
+
+
+def _rows(
+    entries: list[_Entry | tuple[int, Any]], id_column: str, control: str, counts: Counter[str]
+) -> Iterator[tuple[int, Any]]:
+    """A row for each vote, or one for a task that has none."""
+    ours = {id_column, control, "annotator"}
+    for entry in entries:
+        if not isinstance(entry, _Entry):
+            yield entry
+            continue
+        row = {id_column: entry.id}
+        row |= {f"data.{key}" if key in ours else key: value for key, value in entry.data.items()}
+        answers = [answer for answer in entry.answers if answer.choices.get(control)]
+        counts[EMPTY] += len(entry.answers) - len(answers)
+        # Ground truth was marked because it is right, so it says nothing of how votes go wrong.
+        for answer in answers:
+            if answer.is_truth:
+                row["trusted_label"] = _label(answer.choices[control])
+        votes = [
+            (one.annotator, _label(one.choices[control])) for one in answers if not one.is_truth
+        ]
+        for annotator, label in votes or [(None, None)]:
+            yield entry.number, row | {"annotator": annotator, control: label}
+
+
+def _label(choices: list[Any]) -> Any:
+    """Several choices stay a list, which the validator refuses."""
+    return cells.to_text(choices[0]) if len(choices) == 1 else choices

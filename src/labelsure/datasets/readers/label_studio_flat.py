@@ -1,0 +1,84 @@
+"""Label Studio's JSON-MIN and CSV: a row an annotation, with its task's data beside it."""
+
+from collections import Counter
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from labelsure.datasets import annotations, cells
+from labelsure.datasets.readers.label_studio import EMPTY, choose_control, counted
+from labelsure.datasets.roles import (
+    EXPORTED_LABEL,
+    find_column,
+    is_prose,
+    names_images,
+    plain_name,
+)
+from labelsure.datasets.sheet import ColumnMapping, Sheet
+
+_OWN = ("id", "annotator", "annotation_id", "lead_time", "created_at", "updated_at")
+_NEVER_CONTROLS = {"text", "image", "split", "trusted_label", "agreement"}
+
+
+def matches(sheet: Sheet) -> bool:
+    names = set(map(plain_name, sheet.table.column_names))
+    return names.issuperset(_OWN) and EXPORTED_LABEL not in names
+
+
+def read(sheet: Sheet, mapping: ColumnMapping) -> Sheet:
+    own = {name: find_column(sheet.table, name) for name in _OWN}
+    if not (len(sheet.table) and all(own.values())):
+        return sheet
+    # Of one annotator's votes the later counts, and these files list the newest first.
+    tasks = cells.codes(cells.parse(sheet.table[own["id"]], cells.to_text))
+    times = cells.parse(sheet.table[own["updated_at"]], cells.to_number).astype(float)
+    order = np.lexsort((times, tasks))
+    sheet.table = sheet.table.take(order)
+    sheet.rows = None if sheet.rows is None else sheet.rows[order]
+
+    annotated = annotations.read_names(sheet, own["annotation_id"]).astype(bool)
+    control = find_column(sheet.table, mapping.label or "")
+    if not mapping.label:
+        controls = _controls(sheet.table, tasks[order], annotated)
+        multiple = {name for name in controls if annotations.has_several(sheet.table[name])}
+        control = choose_control(controls, multiple, None)
+    sheet.mapping = ColumnMapping(id=own["id"], annotator=own["annotator"], label=control)
+    empty = annotated & ~annotations.read_labels(sheet, control).astype(bool)
+    sheet.warnings += counted(Counter({EMPTY: int(empty.sum())}))
+    sheet.warnings.append(
+        "Label Studio's CSV and JSON-MIN exports do not say which annotations are ground truth, "
+        "so all count as votes. Its JSON export does."
+    )
+    return sheet
+
+
+def _controls(table: pa.Table, tasks: np.ndarray, annotated: np.ndarray) -> list[str]:
+    """The columns that could be answers. Nothing in the file marks them off from the data."""
+    names = table.column_names
+    if names != sorted(names) and "id" in names:
+        # JSON-MIN has the data before the id.
+        names = names[names.index("id") :]
+    possible, disputed = [], []
+    for name in names:
+        column = table[name]
+        if plain_name(name) in (*_OWN, *_NEVER_CONTROLS) or plain_name(name).startswith("unnamed_"):
+            continue
+        values = cells.parse(column, cells.to_text)
+        if values[~annotated].any() or pc.all(pc.is_null(column)).as_py():
+            continue
+        if not (is_prose(column) and _unique_to_tasks(values, tasks)) and not names_images(column):
+            possible.append(name)
+        # A task's data is the same on each of its rows.
+        if ((tasks[1:] == tasks[:-1]) & (values[1:] != values[:-1])).any():
+            disputed.append(name)
+    repeating = [
+        name
+        for name in possible
+        if not _unique_to_tasks(cells.parse(table[name], cells.to_text), tasks)
+    ]
+    return disputed or repeating or possible
+
+
+def _unique_to_tasks(values: np.ndarray, tasks: np.ndarray) -> bool:
+    return len(set(values)) > 0.9 * len(set(tasks.tolist()))
