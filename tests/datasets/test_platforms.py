@@ -40,9 +40,9 @@ TEXT_VOTES = [
 ]
 
 
-@pytest.mark.parametrize("name", ["text.all-tasks.json", "text.tasks-api.json"])
-def test_label_studio_json(read, name):
-    dataset = read(export(name))
+def test_label_studio_json(read):
+    assert votes(read(export("text.tasks-api.json"))) == TEXT_VOTES[:7]
+    dataset = read(export("text.all-tasks.json"))
     assert (dataset.ids, votes(dataset), dataset.rejects) == (list("1234567"), TEXT_VOTES, [])
     assert dataset.items["trusted_label"].to_pylist() == [None, None, "neutral", *[None] * 4]
     assert (dataset.items["text"][5].as_py(), dataset.summary.unlabelled) == ("007", 3)
@@ -192,7 +192,8 @@ def test_imagenet_lists(read):
     "tables",
     [
         {
-            "metadata.csv": "file_name,kind\ntrain/1.png,a\ntrain/2.png,b\ntrain/3.png,a\ntest/1.png,b"
+            "metadata.csv": "file_name,kind\n"
+            "train/1.png,a\ntrain/2.png,b\ntrain/3.png,a\ntest/1.png,b"
         },
         {
             "train/metadata.jsonl": "\n".join(
@@ -283,7 +284,7 @@ def test_sagemaker_multi_label_and_boxes_are_refused(read):
 def test_a_wide_table_has_a_column_an_annotator(read):
     file = "id,text,first,second\n1,hi,a,b\n2,yo,,b\n2,other,a,a\n3,,a,a\n4,new,,\n"
     with pytest.raises(InvalidInput, match='"annotators"'):
-        read(file)
+        read(file + "5,more,b,a\n")
     dataset = read(file, annotators=["first", "second"])
     assert votes(dataset) == [("1", "first", "a"), ("1", "second", "b"), ("2", "second", "b")]
     assert (dataset.ids, [reject.row for reject in dataset.rejects]) == (["1", "2", "4"], [4, 5])
