@@ -87,9 +87,8 @@ class Labels:
     @cached_property
     def observed(self) -> Tensor:
         """The plurality vote, for training. Ties follow the key, so that no class is favoured."""
-        return self.plurality(
-            (self.keys[:, None] // 1009 + torch.arange(self.classes)) % self.classes
-        )
+        first = (self.keys // 1009 % self.classes).int()
+        return self.plurality((first[:, None] + torch.arange(self.classes).int()) % self.classes)
 
     def targets(self) -> Tensor:
         return torch.where(self.trusted >= 0, self.trusted, self.observed)

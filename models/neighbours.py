@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from labelsure.models.labels import rows_of
 from labelsure.models.transition import sum_by
 
 CELL_ITEMS = 600
@@ -15,6 +14,8 @@ PROBES = 10
 ANGULAR_WIDTH = 64
 FAR = 1e9
 _QUERIES = 16_384
+# The most candidates that a search holds at once.
+_CANDIDATES = 2**23
 
 
 @dataclass(frozen=True)
@@ -43,17 +44,18 @@ class Index:
         sample = points[:: max(len(points) // (64 * count), 1)]
         centres = sample[:: len(sample) // count][:count]
         for _ in range(8):
-            nearest = _nearest(sample, centres)
+            nearest = _nearest(sample, centres, 1)[:, 0]
             sizes = nearest.bincount(minlength=count)
             centres = (sum_by(nearest, sample, count) / sizes[:, None])[sizes > 0]
-        cells = _nearest(points, centres)
+        cells = _nearest(points, centres, 1)[:, 0]
         order = cells.argsort(stable=True)
         starts = torch.searchsorted(cells[order], torch.arange(len(centres) + 1))
         return cls(points[order], keys[order], order, centres, starts)
 
     def search(self, centred: Tensor, keys: Tensor, count: int, probes: int = PROBES) -> Neighbours:
         """An item's copies, which share its key, are not its neighbours."""
-        chunks = zip(centred.split(_QUERIES), keys.split(_QUERIES), strict=True)
+        size = _CANDIDATES // (count * probes)
+        chunks = zip(centred.split(size), keys.split(size), strict=True)
         found = [self._search(_placed(points), keys, count, probes) for points, keys in chunks]
         return Neighbours(
             torch.cat([f.rows for f in found]), torch.cat([f.distances for f in found])
@@ -61,19 +63,25 @@ class Index:
 
     def _search(self, points: Tensor, keys: Tensor, count: int, probes: int) -> Neighbours:
         probes = min(probes, len(self.centres))
-        probed = torch.cdist(points, self.centres).topk(probes, largest=False).indices.flatten()
+        probed = _nearest(points, self.centres, probes).flatten()
         rows = torch.zeros(len(probed), count, dtype=torch.long)
-        distances = torch.full((len(probed), count), FAR)
-        for cell in probed.unique().tolist():
+        # Squared distances, less the query's own squared length.
+        gaps = torch.full((len(probed), count), torch.inf, dtype=points.dtype)
+        cells, sizes = probed.unique(return_counts=True)
+        for cell, all_slots in zip(cells, probed.argsort().split(sizes.tolist()), strict=True):
             inside = slice(*self.starts[cell : cell + 2].tolist())
-            for slots in rows_of(probed == cell).split(2048):
-                between = torch.cdist(points[slots // probes], self.points[inside])
-                between.masked_fill_(keys[slots // probes, None] == self.keys[inside], FAR)
-                best = between.topk(min(count, between.shape[1]), largest=False, sorted=False)
+            members = self.points[inside]
+            lengths = members.square().sum(1)
+            for slots in all_slots.split(1024):
+                between = lengths.addmm(points[slots // probes], members.T, alpha=-2)
+                between.masked_fill_(keys[slots // probes, None] == self.keys[inside], torch.inf)
+                best = between.topk(min(count, len(members)), largest=False, sorted=False)
                 rows[slots, : best.indices.shape[1]] = self.rows[inside][best.indices]
-                distances[slots, : best.indices.shape[1]] = best.values.float()
-        best = distances.view(len(points), -1).topk(count, largest=False)
-        return Neighbours(rows.view(len(points), -1).gather(1, best.indices), best.values)
+                gaps[slots, : best.indices.shape[1]] = best.values
+        best = gaps.view(len(points), -1).topk(count, largest=False)
+        distances = (best.values + points.square().sum(1, keepdim=True)).clamp_min(0).sqrt()
+        found = rows.view(len(points), -1).gather(1, best.indices)
+        return Neighbours(found, distances.clamp_max(FAR).float())
 
 
 def nearest_among(features: Tensor, keys: Tensor, rows: Tensor, count: int) -> Neighbours:
@@ -96,5 +104,7 @@ def _placed(centred: Tensor) -> Tensor:
     return centred.double()
 
 
-def _nearest(points: Tensor, centres: Tensor) -> Tensor:
-    return torch.cat([torch.cdist(part, centres).argmin(1) for part in points.split(_QUERIES)])
+def _nearest(points: Tensor, centres: Tensor, count: int) -> Tensor:
+    lengths = centres.square().sum(1)
+    gaps = (lengths.addmm(part, centres.T, alpha=-2) for part in points.split(1024))
+    return torch.cat([part.topk(count, largest=False).indices for part in gaps])

@@ -1,6 +1,7 @@
 """A non-linear basis for the features: similarity to landmark items, under a kernel that is
 chosen from the data. A linear head on it is a kernel machine (the Nystrom method)."""
 
+import math
 from dataclasses import dataclass
 
 import torch
@@ -10,9 +11,11 @@ from torch import Tensor
 SHARPNESSES = (0.25, 1.0, 4.0, 16.0)
 PENALTIES = (0.03, 0.1, 0.3, 1.0, 3.0, 10.0)
 SEARCH_ITEMS = 1500
+# The search's cost is cubic, so a small dataset searches on fewer.
+FEWEST_SEARCH_ITEMS = 700
 MOST_LANDMARKS = 2048
-FEWEST_LANDMARKS = 512
-BASIS_CELLS = 2**28
+# Up to this many items, it is cheaper to make every one a landmark and solve exactly.
+EXACT_ITEMS = 4096
 FEWEST_WHITENED = 32
 # An exponent of 0.5 would whiten fully.
 WHITENING = 0.22
@@ -35,7 +38,7 @@ class Basis:
 
     def whitener(self) -> Tensor:
         """The Cholesky factor under which a plain ridge penalty is the kernel's own."""
-        gram = similarity(torch.cdist(self.landmarks, self.landmarks), float(self.sharpness))
+        gram = self(self.landmarks)
         gram.diagonal().add_(_JITTER)
         factor: Tensor = torch.linalg.cholesky(gram.double()).float()
         return factor
@@ -43,8 +46,9 @@ class Basis:
 
 def similarity(distance: Tensor, sharpness: float) -> Tensor:
     """The Matern 3/2 kernel. Distances are scaled so that a typical one is 1."""
-    reach = distance * (3 * sharpness) ** 0.5
-    return torch.exp(-reach).mul_(reach.add_(1))
+    reach = distance * -math.sqrt(3 * sharpness)
+    decay = reach.exp()
+    return decay.addcmul_(decay, reach, value=-1)
 
 
 def choose_basis(
@@ -52,7 +56,8 @@ def choose_basis(
 ) -> tuple[Basis, float]:
     """The basis and ridge penalty with the least leave-one-out error on a sample of the items."""
     order = torch.randperm(len(features), generator=generator)
-    sample, wanted = features[order[:SEARCH_ITEMS]], targets[order[:SEARCH_ITEMS]]
+    searched = order[: min(max(len(order) // 4, FEWEST_SEARCH_ITEMS), SEARCH_ITEMS)]
+    sample, wanted = features[searched], targets[searched]
     centre = features.mean(0)
     # Copies would predict each other, and so favour a kernel that only memorises.
     _, copies = sample.unique(dim=0, return_inverse=True)
@@ -61,7 +66,9 @@ def choose_basis(
     sample, wanted = sample[first] - centre, wanted[first]
 
     candidates = []
-    for metric in [_label_free_metric(features, centre), *_relevance_metrics(sample, wanted)]:
+    weighed = order[:SEARCH_ITEMS]
+    relevance = _relevance_metrics(features[weighed], targets[weighed])
+    for metric in [_label_free_metric(features, centre), *relevance]:
         points = _measured(sample, metric)
         typical = (2 * points.square().sum(1).mean()).sqrt().clamp_min(1e-6)
         distances = torch.cdist(points, points) / typical
@@ -69,8 +76,8 @@ def choose_basis(
             error, penalty = best_penalty(similarity(distances, sharpness), wanted)
             candidates.append((error, penalty, sharpness, metric / typical))
     _, penalty, sharpness, metric = min(candidates, key=lambda candidate: candidate[0])
-    count = min(max(BASIS_CELLS // len(features), FEWEST_LANDMARKS), MOST_LANDMARKS)
-    landmarks = _measured(features[order[:count]] - centre, metric)
+    chosen = features if len(features) <= EXACT_ITEMS else features[order[:MOST_LANDMARKS]]
+    landmarks = _measured(chosen - centre, metric)
     return Basis(centre, metric, landmarks, torch.tensor(sharpness)), penalty
 
 

@@ -1,10 +1,12 @@
 """Checks on what the user supplied, before it is believed."""
 
+from functools import cache
+
 import torch
 from torch import Tensor
 
 from labelsure.models.auto.evidence import ConfidenceScale
-from labelsure.models.labels import Labels, with_trusted
+from labelsure.models.labels import Labels, rows_of, with_trusted
 from labelsure.models.transition import estimate_transition, vote_likelihood
 
 _CONVINCING_Z = 3.0
@@ -43,27 +45,37 @@ def weighted_shares(labels: Labels) -> Tensor:
     return with_trusted(shares + (1 - shares.sum(1, keepdim=True)) / labels.classes, labels.trusted)
 
 
-def looks_random(head: Tensor, labels: Labels) -> bool:
-    """Whether the audited items could be a random sample, though nobody said so.
+def fair_sample(head: Tensor, labels: Labels) -> Tensor:
+    """The audited items that were drawn at random, or could have been though nobody said so.
 
     Confirmed labels alone, or flagged items alone, differ from the rest in how often the head
     agrees with them, and would teach that no label is wrong or that most are.
     """
-    rows = labels.voted.nonzero()[:, 0]
-    observed, truth = labels.observed[rows], labels.trusted[rows]
-    right = (observed == truth)[truth >= 0]
+    declared = labels.audited & labels.random_audit
+    unknown = labels.audited & ~(declared | labels.queued)
+    right = (labels.observed == labels.trusted)[unknown]
     if right.all() or not right.any():
-        return False
-    return abs(_association((truth >= 0).float(), _support(head, rows, observed))) < _SUSPICIOUS_Z
+        return declared
+    rows = rows_of(labels.voted)
+    lean = _association(unknown[rows].float(), _support(head, rows, labels.observed[rows]))
+    return declared | unknown if abs(lean) < _SUSPICIOUS_Z else declared
+
+
+def fairly_queued(labels: Labels) -> Tensor:
+    """The items that the queue asked for, unless the reviewer answered only to correct."""
+    queued = labels.audited & labels.queued
+    return queued & (labels.observed == labels.trusted)[queued].any()
 
 
 def best_scale(scores: Tensor, labels: Labels) -> float:
     """The multiple of `scores` that, with a transition matrix, best explains the votes."""
     typical = float((scores.amax(1) - scores.mean(1)).mean().clamp_min(0.2))
 
-    def fit(scale: float) -> float:
-        log_distribution = (scale * scores).log_softmax(1)
+    @cache
+    def fit(power: int) -> float:
+        log_distribution = (1.3**power / typical * scores).log_softmax(1)
         likelihood = vote_likelihood(estimate_transition(log_distribution, labels, 6), labels)
         return float((log_distribution + likelihood).logsumexp(1).sum())
 
-    return max((1.3**power / typical for power in range(-3, 12)), key=fit)
+    coarse = max(range(-2, 12, 3), key=fit)
+    return 1.3 ** max((coarse - 1, coarse, coarse + 1), key=fit) / typical

@@ -5,8 +5,18 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-SHRINKAGE = 0.3
+from labelsure.models.ridge import fold_grams
+
+SHRINKAGE = 0.25
 MOST_FEATURES = 2048
+
+
+def scatter_factors(points: Tensor, folds: Tensor, count: int) -> list[Tensor]:
+    """For each fold, the Cholesky factor of the shrunken scatter of the points outside it."""
+    grams = fold_grams(points[:, :MOST_FEATURES], folds, count)
+    total = sum(grams[1:], grams[0])
+    total = total + (SHRINKAGE * total.diagonal().mean() + 1e-3) * torch.eye(len(total))
+    return [torch.linalg.cholesky(total - gram) for gram in grams]
 
 
 @dataclass(frozen=True)
@@ -15,15 +25,15 @@ class Discriminant:
     bias: Tensor  # [classes]
 
     @classmethod
-    def fit(cls, points: Tensor, shares: Tensor) -> "Discriminant":
-        """Gaussian classes with one covariance. `shares` [items, classes] is 0 for unused items."""
-        used = shares.sum(1) > 0
-        points, shares = points[used, :MOST_FEATURES], shares[used]
+    def fit(cls, points: Tensor, factor: Tensor, shares: Tensor) -> "Discriminant":
+        """Gaussian classes with one covariance. `shares` [items, classes] is 0 for unused items,
+        and `factor` is that of the rest."""
         sizes = shares.sum(0)
-        means = points.T @ shares / (sizes + 1)
-        within = (points.T @ points - means * sizes @ means.T) / max(len(points), 1)
-        within.diagonal().add_(SHRINKAGE * within.diagonal().mean() + 1e-6)
-        weights = torch.linalg.solve(within, means)
+        means = (shares.T @ points[:, :MOST_FEATURES]).T / (sizes + 1)
+        # Woodbury's identity takes the scatter between the classes out of the whole.
+        solved = torch.cholesky_solve(means, factor)
+        between = torch.eye(len(sizes)) - sizes[:, None] * (means.T @ solved)
+        weights = torch.linalg.solve(between, solved, left=False) * sizes.sum()
         return cls(weights, ((sizes + 0.01).log() - (means * weights).sum(0) / 2))
 
     def __call__(self, points: Tensor) -> Tensor:

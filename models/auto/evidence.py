@@ -6,8 +6,10 @@ import torch
 from torch import Tensor
 
 from labelsure.models.auto.discriminant import Discriminant
+from labelsure.models.auto.pooling import pool
 from labelsure.models.auto.voters import Voters
 from labelsure.models.labels import Labels
+from labelsure.models.method import Estimate
 from labelsure.models.neighbours import FAR, Neighbours
 from labelsure.models.transition import sum_by
 
@@ -29,6 +31,14 @@ _NEIGHBOUR_FLOOR = 0.01
 _HEAD_FLOOR = 0.2
 
 
+def closeness(near: Neighbours) -> Tensor:
+    """Weights fall to zero at the last neighbour, so it hardly matters who just misses the list."""
+    distances = near.distances
+    last = torch.where(distances < FAR, distances, 0).amax(1, keepdim=True)
+    reach = (last - distances[:, :1]).abs() + 1e-3
+    return ((last - distances).clamp_min(0) / reach).square()
+
+
 @dataclass(frozen=True)
 class Beliefs:
     """Each training item's few likeliest classes, for it to offer as a neighbour."""
@@ -41,16 +51,13 @@ class Beliefs:
         best = distribution.topk(min(3, distribution.shape[1]))
         return cls(best.indices.short(), best.values * usable[:, None])
 
-    def vote(self, near: Neighbours, prior: Tensor) -> Tensor:
-        """[items, classes]: the log of the neighbours' vote."""
-        # Weights fall to zero at the last neighbour, so it hardly matters who just misses the list.
-        distances = near.distances
-        last = torch.where(distances < FAR, distances, 0).amax(1, keepdim=True)
-        reach = (last - distances[:, :1]).abs() + 1e-3
-        weights = ((last - distances).clamp_min(0) / reach).square()
-        shares = (self.shares[near.rows] * weights[:, :, None]).flatten(1)
+    def vote(self, near: Tensor, weights: Tensor, prior: Tensor) -> Tensor:
+        """[items, classes]: the log of the weighted vote of each item's neighbours `near`."""
+        rows, shape = near.flatten(), (*near.shape, self.shares.shape[1])
+        shares = self.shares.index_select(0, rows).view(shape).mul_(weights[:, :, None]).flatten(1)
+        classes = self.classes.index_select(0, rows).view_as(shares).long()
         totals = torch.zeros(len(shares), len(prior))
-        totals.scatter_add_(1, self.classes[near.rows].flatten(1).long(), shares)
+        totals.scatter_add_(1, classes, shares)
         return (totals / (totals.sum(1, keepdim=True) + 0.01) + _NEIGHBOUR_FLOOR * prior).log()
 
 
@@ -65,6 +72,10 @@ class Fold:
     discriminant: Discriminant
     voters: Voters
 
+    @property
+    def prior(self) -> Tensor:
+        return self.bias[-1, 0].clamp_min(0) + 0.01 / self.bias.shape[2]
+
 
 @dataclass(frozen=True)
 class ConfidenceScale:
@@ -78,17 +89,24 @@ class ConfidenceScale:
         return replace(labels, votes=replace(labels.votes, confidence=scores.nan_to_num(0)))
 
 
-def content_evidence(points: Tensor, heads: Tensor, near: Neighbours, fold: Fold) -> Tensor:
-    """[CONTENT, items, classes], given the heads' outputs [HEADS, items, classes]."""
-    prior = fold.bias[-1, 0].clamp_min(0) + 0.01 / heads.shape[2]
+def surroundings(points: Tensor, near: Tensor, weights: Tensor, fold: Fold) -> Tensor:
+    """[3, items, classes]: the neighbours' two votes, and the discriminant."""
+    kinds = [
+        fold.noisy_beliefs.vote(near, weights, fold.prior),
+        fold.cleaned_beliefs.vote(near, weights, fold.prior),
+        fold.discriminant(points),
+    ]
+    return torch.stack(kinds)
+
+
+def content_evidence(heads: Tensor, around: Tensor, fold: Fold) -> Tensor:
+    """[CONTENT, items, classes], given the outputs of the heads and of `surroundings`."""
     kinds = [
         *heads,
-        (heads[0].clamp_min(0) + _HEAD_FLOOR * prior).log(),
-        (heads[-1].clamp_min(0) + _HEAD_FLOOR * prior).log(),
-        fold.noisy_beliefs.vote(near, prior),
-        fold.cleaned_beliefs.vote(near, prior),
-        fold.discriminant(points),
-        prior.log().expand_as(heads[0]),
+        (heads[0].clamp_min(0) + _HEAD_FLOOR * fold.prior).log(),
+        (heads[-1].clamp_min(0) + _HEAD_FLOOR * fold.prior).log(),
+        *around,
+        fold.prior.log().expand_as(heads[0]),
     ]
     return torch.stack(kinds)
 
@@ -105,3 +123,13 @@ def combined_evidence(
         labels.counts(votes.confidence),
     ]
     return torch.stack([*kinds, *content])
+
+
+def conclude(
+    content: Tensor, labels: Labels, fold: Fold, content_weights: Tensor, combined_weights: Tensor
+) -> Estimate:
+    """The estimate for items that the fold never learned from."""
+    log_distribution = pool(content, content_weights)
+    pooled = pool(combined_evidence(content, log_distribution, labels, fold), combined_weights)
+    posterior = torch.where(labels.voted[:, None], pooled, log_distribution)
+    return Estimate(log_distribution.exp(), posterior.exp())

@@ -10,26 +10,28 @@ import torch
 from torch import Tensor
 
 from labelsure.models.auto import checks
-from labelsure.models.auto.discriminant import Discriminant
+from labelsure.models.auto.discriminant import Discriminant, scatter_factors
 from labelsure.models.auto.evidence import (
     COMBINED,
     CONTENT,
     Beliefs,
     Fold,
+    closeness,
     combined_evidence,
+    conclude,
     content_evidence,
+    surroundings,
 )
 from labelsure.models.auto.heads import Heads
 from labelsure.models.auto.pooling import Prior, fit_weights, pool
+from labelsure.models.auto.suspicion import suspicious
 from labelsure.models.auto.voters import Voters
 from labelsure.models.labels import Labels, rows_of, with_trusted
+from labelsure.models.method import Estimate, by_fold
 from labelsure.models.neighbours import Neighbours
 from labelsure.models.transition import sum_by
 
 EM_STEPS = 4
-# With nothing to check it against, a head has learned the systematic errors and vouches for them.
-# Its distribution is sharpened by this much, so that labels it disagrees with are doubted.
-SUSPICION = 1.8
 FEWEST_FAIR_ITEMS = 10
 CONTENT_PRIOR = {
     "noisy_head": (0.0, 1.5),
@@ -59,17 +61,24 @@ class _View:
 
     fold: Fold
     heads: Tensor  # [HEADS, items, classes]
+    around: Tensor  # from `surroundings`
     posterior: Tensor  # [items, classes]
     outside: Tensor  # [items] true for the items that it may learn from
+
+
+def _some(rows: Tensor) -> Tensor:
+    """Enough of the rows to fit a dozen weights."""
+    return rows[:: len(rows) // _SAMPLE + 1]
 
 
 class Rounds:
     def __init__(
         self, points: Tensor, heads: Heads, near: Neighbours, labels: Labels, count: int
     ) -> None:
-        self._points, self._heads, self._near = points, heads, near
-        self._fold_of = labels.folds(count)
-        shares = labels.shares()
+        self._points, self._heads = points, heads
+        self._near, self._closeness = near.rows, closeness(near)
+        fold_of, shares = labels.folds(count), labels.shares()
+        self._scatters = scatter_factors(points, fold_of, count)
         plain = heads.fit(0, shares)[2]
         self.confidence_scale = checks.confidence_scale(plain, labels)
         if self.confidence_scale.scale > 0:
@@ -77,20 +86,22 @@ class Rounds:
         self._labels = self.confidence_scale(labels)
 
         trusted = labels.trusted >= 0
-        fair = labels.random_audit | torch.tensor(checks.looks_random(plain, labels))
+        random = checks.fair_sample(plain, labels)
         self._trusted = rows_of(trusted)
-        self._fair = rows_of(trusted & (fair | ~labels.voted))
-        self._audit = rows_of(trusted & labels.voted & fair)
+        self._fair = rows_of(random | (trusted & ~labels.voted))
+        self._audit = _some(rows_of(labels.audited & (random | checks.fairly_queued(labels))))
+        self._sample = _some(torch.arange(len(labels)))
 
         self._views = []
         for fold, trusted_head in enumerate(heads.fit_on(self._trusted, shares[self._trusted])):
-            noisy_head, outside = heads.fit(fold, shares), self._fold_of != fold
+            noisy_head, outside = heads.fit(fold, shares), fold_of != fold
             stacked = zip(noisy_head, trusted_head, noisy_head, strict=True)
             weights, bias, outputs = map(torch.stack, stacked)
             beliefs, voters = Beliefs.of(shares, outside), Voters.unknown(labels)
-            discriminant = Discriminant.fit(points, shares * outside[:, None])
+            discriminant = Discriminant.fit(points, self._scatters[fold], shares * outside[:, None])
             parameters = Fold(weights, bias, beliefs, beliefs, discriminant, voters)
-            self._views.append(_View(parameters, outputs, shares, outside))
+            around = self._surroundings(parameters)
+            self._views.append(_View(parameters, outputs, around, shares, outside))
         self._combined_prior = Prior.of(COMBINED, COMBINED_PRIOR)
         self.combined_weights = self._combined_prior.mean
         self.content_weights = torch.zeros(len(CONTENT))
@@ -107,15 +118,31 @@ class Rounds:
         self.content_weights = self._fit_content_weights()
         for view in self._views:
             self._refit_voters(view)
+        self._combined_prior = Prior.of(COMBINED, COMBINED_PRIOR)
+        if len(self._fair) < FEWEST_FAIR_ITEMS:
+            evidence, rows = self._out_of_fold(self._sample, combined=True)
+            start = suspicious(self._combined_prior.mean, evidence, self._labels.take(rows))
+            self._combined_prior = replace(self._combined_prior, mean=start)
+        self.combined_weights = self._combined_prior.mean
         if len(self._audit):
-            evidence, rows = self._out_of_fold(self._audit[:_SAMPLE], combined=True)
+            evidence, rows = self._out_of_fold(self._audit, combined=True)
             truth = self._labels.trusted[rows]
             self.combined_weights = fit_weights(evidence, truth, self._combined_prior)
         self._started = True
 
+    def estimate(self) -> Estimate:
+        """For the training items, each from its own fold."""
+
+        def in_fold(number: int, rows: Tensor, labels: Labels) -> Estimate:
+            view = self._views[number]
+            content = self._evidence(view, rows, combined=False)
+            return conclude(content, labels, view.fold, self.content_weights, self.combined_weights)
+
+        return by_fold(len(self._views), self._labels, in_fold)
+
     def held_out_audit(self) -> tuple[Tensor, Tensor]:
         """The audited rows, and their posteriors under pooling weights fitted without them."""
-        evidence, rows = self._out_of_fold(self._audit[:_SAMPLE], combined=True)
+        evidence, rows = self._out_of_fold(self._audit, combined=True)
         posterior = torch.empty(evidence.shape[1:])
         for view in self._views:
             others = view.outside[rows]
@@ -126,23 +153,32 @@ class Rounds:
 
     def _clean(self, fold: int, view: _View) -> None:
         """Refit the cleaned head, the neighbours and the discriminant to the latest posterior."""
-        if len(self._audit):
-            chunks = torch.arange(len(self._labels)).split(_CHUNK)
-            evidence = (self._evidence(view, rows, combined=True) for rows in chunks)
-            posterior = torch.cat([pool(part, self.combined_weights).exp() for part in evidence])
-            view.posterior = with_trusted(posterior, self._labels.trusted)
+        chunks = torch.arange(len(self._labels)).split(_CHUNK)
+        evidence = (self._evidence(view, rows, combined=True) for rows in chunks)
+        posterior = torch.cat([pool(part, self.combined_weights).exp() for part in evidence])
+        view.posterior = with_trusted(posterior, self._labels.trusted)
         view.fold.weights[-1], view.fold.bias[-1], view.heads[-1] = self._heads.fit(
             fold, view.posterior
         )
+        shares = view.posterior * view.outside[:, None]
         view.fold = replace(
             view.fold,
             cleaned_beliefs=Beliefs.of(view.posterior, view.outside),
-            discriminant=Discriminant.fit(self._points, view.posterior * view.outside[:, None]),
+            discriminant=Discriminant.fit(self._points, self._scatters[fold], shares),
         )
+        view.around = self._surroundings(view.fold)
+
+    def _surroundings(self, fold: Fold) -> Tensor:
+        chunks = (slice(start, start + _CHUNK) for start in range(0, len(self._points), _CHUNK))
+        parts = [
+            surroundings(self._points[at], self._near[at], self._closeness[at], fold)
+            for at in chunks
+        ]
+        return torch.cat(parts, 1)
 
     def _evidence(self, view: _View, rows: Tensor, *, combined: bool) -> Tensor:
-        near = self._near.of(rows)
-        content = content_evidence(self._points[rows], view.heads[:, rows], near, view.fold)
+        heads, around = view.heads.index_select(1, rows), view.around.index_select(1, rows)
+        content = content_evidence(heads, around, view.fold)
         if not combined:
             return content
         labels = self._labels.take(rows)
@@ -159,8 +195,7 @@ class Rounds:
     def _fit_content_weights(self) -> Tensor:
         """Trusted items set the mix. Only a fair sample of them can also set how sure to be."""
         labels = self._labels
-        sample = torch.arange(len(labels))[:: len(labels) // _SAMPLE + 1]
-        sampled, rows = self._out_of_fold(sample, combined=False)
+        sampled, rows = self._out_of_fold(self._sample, combined=False)
         sampled_labels = labels.take(rows)
 
         def scaled(weights: Tensor) -> Tensor:
@@ -168,17 +203,13 @@ class Rounds:
 
         prior = Prior.of(CONTENT, CONTENT_PRIOR)
         weights = scaled(prior.mean)
-        if len(self._trusted):
-            fair = len(self._fair) >= FEWEST_FAIR_ITEMS
-            trusted = (self._fair if fair else self._trusted)[:_SAMPLE]
-            evidence, rows = self._out_of_fold(trusted, combined=False)
-            weights = fit_weights(evidence, labels.trusted[rows], replace(prior, mean=weights))
-            if fair:
-                return weights
-            weights = scaled(weights)
-        # Several votes on an item check each other, and need no suspicion.
-        single = (labels.vote_count == 1).float().mean()
-        return weights * (1 + (SUSPICION - 1) * single)
+        if not len(self._trusted):
+            return weights
+        fair = len(self._fair) >= FEWEST_FAIR_ITEMS
+        trusted = _some(self._fair if fair else self._trusted)
+        evidence, rows = self._out_of_fold(trusted, combined=False)
+        weights = fit_weights(evidence, labels.trusted[rows], replace(prior, mean=weights))
+        return weights if fair else scaled(weights)
 
     def _refit_voters(self, view: _View) -> None:
         rows = rows_of(view.outside)

@@ -17,17 +17,18 @@ from labelsure.models.scores import Scores, at_label
 from labelsure.models.transition import smoothed, vote_table
 
 _BASELINE_FOLDS = 5
+_BASELINE_ITEMS = 100_000
 _BINS = 20
 
 
 def build_report(
     card: Card, inputs: Tensor, labels: Labels, scores: Scores, fitted: Fitted[Any], ids: list[str]
 ) -> Report:
-    posterior = scores.posterior
+    doubt = 1 - at_label(scores.posterior, scores.label)
     if fitted.held_out:
-        rows, held_out = fitted.held_out
-        posterior = posterior.index_copy(0, training_rows(labels)[rows], held_out)
-    doubt = 1 - at_label(posterior, scores.label)
+        places, held_out = fitted.held_out
+        rows = training_rows(labels)[places]
+        doubt[rows] = 1 - at_label(held_out, scores.label[rows])
     audit = labels.audited & labels.random_audit
     wrong, flagged = scores.label != labels.trusted, scores.confidence < FLAG_THRESHOLD
     prediction = scores.distribution.argmax(1)
@@ -98,15 +99,20 @@ def _accuracy(inputs: Tensor, labels: Labels, prediction: Tensor) -> Accuracy:
 
 def _plain_predictions(inputs: Tensor, labels: Labels, rows: Tensor) -> Tensor:
     training, folds = training_rows(labels), labels.folds(_BASELINE_FOLDS)
-    design = inputs - inputs.mean(0)
-    design /= design.square().sum(1).mean().sqrt().clamp_min(1e-6)
+    training = training[:: len(training) // _BASELINE_ITEMS + 1]
+    design = inputs[training]
+    centre = design.mean(0)
+    spread = design.sub_(centre).norm() ** 2 / len(design)
+    span = None
     if design.shape[1] > len(design):
         # Wide data spans no more dimensions than it has rows.
-        design = torch.linalg.qr(design.T).R.T
-    ridge = FoldedRidge(design[training], folds[training], _BASELINE_FOLDS, penalty=1.0)
-    targets, predictions = labels.shares()[training], torch.empty_like(rows)
+        span, triangle = torch.linalg.qr(design.T)
+        design = triangle.T
+    ridge = FoldedRidge(design, folds[training], _BASELINE_FOLDS, max(float(spread), 1e-6))
+    targets, predictions = labels.take(training).shares(), torch.empty_like(rows)
     for fold in range(_BASELINE_FOLDS):
         weights, bias = ridge.fit(fold, targets)
-        inside = folds[rows] == fold
-        predictions[inside] = (design[rows[inside]] @ weights + bias).argmax(1)
+        weights = weights if span is None else span @ weights
+        for part in rows_of(folds[rows] == fold).split(_BASELINE_ITEMS // 10):
+            predictions[part] = ((inputs[rows[part]] - centre) @ weights + bias).argmax(1)
     return predictions

@@ -6,7 +6,7 @@ from scipy.sparse.csgraph import connected_components
 from torch import Tensor
 
 from labelsure.models.labels import rows_of
-from labelsure.models.neighbours import FAR, Index
+from labelsure.models.neighbours import ANGULAR_WIDTH, FAR, Index
 from labelsure.models.report.schema import Duplicates, Outlier
 
 MOST_LISTED = 200
@@ -17,16 +17,17 @@ FEWEST_DIMENSIONS = 16
 # An outlier lies this many interquartile ranges beyond the upper quartile.
 FENCE = 3.0
 _NEIGHBOURS = 5
+_LARGE = 2**25
 
 
 def survey(
     inputs: Tensor, keys: Tensor, label: Tensor, ids: list[str], classes: list[str]
 ) -> tuple[list[Duplicates], list[Outlier]]:
-    centred = inputs - inputs.mean(0)
-    index = Index.build(centred, keys)
-    near = index.search(centred, keys, _NEIGHBOURS, probes=2)
+    points = _sketch(inputs)
+    near = Index.build(points, keys).search(points, keys, _NEIGHBOURS, probes=2)
     # Raw distances, because the index may compare only directions.
-    distances = torch.stack([(centred - centred[rows]).norm(dim=1) for rows in near.rows.T], 1)
+    chunks = zip(inputs.split(512), near.rows.split(512), strict=True)
+    distances = torch.cat([(inputs[rows] - part[:, None]).norm(dim=2) for part, rows in chunks])
     distances = distances.masked_fill(near.distances >= FAR, torch.nan)
     close = distances < NEAR * distances[:, 0].nanmedian() * (inputs.shape[1] >= FEWEST_DIMENSIONS)
     groups = _groups(keys, close.nonzero()[:, 0], near.rows[close])
@@ -39,6 +40,16 @@ def survey(
         for rows in _conflicting(groups, label)
     ]
     return duplicates, _outliers(distances.nanmean(1), ids)
+
+
+def _sketch(inputs: Tensor) -> Tensor:
+    """The centred inputs or, if they are large, a random projection of them."""
+    centre = inputs.mean(0)
+    if inputs.numel() <= _LARGE or inputs.shape[1] <= ANGULAR_WIDTH:
+        return inputs - centre
+    generator = torch.Generator().manual_seed(0)
+    directions = torch.randn(inputs.shape[1], ANGULAR_WIDTH, generator=generator)
+    return (inputs @ directions).sub_(centre @ directions)
 
 
 def _groups(keys: Tensor, first: Tensor, second: Tensor) -> Tensor:

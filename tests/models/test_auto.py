@@ -9,8 +9,9 @@ from sklearn.metrics import average_precision_score
 
 from benchmarks import noise
 from labelsure.models.auto.pooling import Prior, fit_weights
+from labelsure.models.methods import auto
 from labelsure.models.neighbours import Index
-from labelsure.models.ridge import FoldedRidge, leave_one_out
+from labelsure.models.ridge import FoldedKernelRidge, FoldedRidge, leave_one_out
 from tests.samples import blobs, fit, make_labels
 
 
@@ -85,6 +86,39 @@ def test_hard_is_not_wrong():
     labels = make_labels(rare, trusted=np.where(np.arange(3000) < 150, rare, -1), random_audit=True)
     _, scores, _ = fit(points, labels)
     assert (scores.confidence[rare == 1] < 0.5).float().mean() <= 0.1
+
+
+@pytest.mark.parametrize("common", [0.5, 0.8])
+def test_without_an_audit_clean_overlapping_classes_are_left_nearly_alone(common):
+    random = np.random.default_rng(0)
+    truth = (random.random(1500) > common).astype(int)
+    points = random.normal(size=(1500, 8)) + 0.7 * truth[:, None]
+    _, scores, _ = fit(points, make_labels(truth))
+    assert (scores.corrected_label.numpy() != truth).mean() < 0.02
+
+
+def test_uncertain_reviews_do_not_bias_the_noise_rate():
+    points, truth, noisy = blobs(1500, gap=2.5)
+    _, first, _ = fit(points, make_labels(noisy))
+    audit, queued = torch.arange(1500) < 120, (first.confidence - 0.4).abs() < 0.35
+    trusted = np.where(audit | queued, truth, -1)
+    _, _, report = fit(
+        points, make_labels(noisy, trusted=trusted, random_audit=audit, queued=queued)
+    )
+    assert report.calibrated and report.calibration.audited == 120
+    assert report.noise_rate.estimate == pytest.approx((noisy != truth).mean(), abs=0.04)
+
+
+def test_a_large_dataset_is_learned_from_a_sample_that_keeps_its_rare_class(monkeypatch):
+    monkeypatch.setattr(auto, "MOST_ITEMS", 1000)
+    points, truth, noisy = blobs(12_000)
+    points[:20, 7], truth[:20], noisy[:20] = 9, 3, 3
+    trusted = np.where(np.arange(12_000) % 100 == 50, truth, -1)
+    _, scores, report = fit(points, make_labels(noisy, trusted=trusted, random_audit=True))
+    assert report.details["learned_from"] < 1400
+    assert report.calibrated
+    assert precision(scores, truth) > 0.97
+    assert (scores.confidence[:20] > 0.5).all()
 
 
 def test_a_class_of_two_items_is_undecided_and_an_empty_one_is_kept():
@@ -170,6 +204,18 @@ def test_leave_one_out_equals_refitting_without_the_row():
     rest = design[1:]
     refitted = torch.linalg.solve(rest.T @ rest + 0.5 * torch.eye(5), rest.T @ (targets[1:] - bias))
     torch.testing.assert_close(shortcut[:1], design[:1] @ refitted + bias)
+
+
+def test_one_inverse_gives_each_folds_kernel_regression():
+    generator = torch.Generator().manual_seed(0)
+    design, targets = torch.randn(30, 42, generator=generator).split(40, 1)
+    folds = torch.arange(30) % 3
+    primal = FoldedRidge(design, folds, 3, penalty=5.0)
+    dual = FoldedKernelRidge(design @ design.T, folds, 3, penalty=5.0)
+    (weights, bias), (row_weights, _, outputs) = primal.fit(1, targets), dual.fit(1, targets)
+    torch.testing.assert_close(design.T @ row_weights, weights)
+    torch.testing.assert_close(outputs, design @ weights + bias)
+    torch.testing.assert_close(dual.leverage(), primal.leverage())
 
 
 def test_searching_cells_finds_nearly_all_true_neighbours():
