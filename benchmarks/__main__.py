@@ -11,6 +11,7 @@ import pandas as pd
 import typer
 
 from benchmarks import finding, sets, synthetic
+from benchmarks import loop as rounds
 from benchmarks import speed as races
 from benchmarks.harness import running_service
 from labelsure.client import Client
@@ -66,6 +67,27 @@ def protocol(
                 error = 1 - means["AP"].unstack()
                 ratio = np.exp(np.log(error["cleanlab"] / error["labelsure"]).mean())
                 print(f"Ranking error is {ratio:.2f}x lower than cleanlab's.", flush=True)
+
+
+@app.command()
+def loop(
+    data: Path,
+    only: str = ",".join(sets.SETS),
+    seeds: int = 3,
+    timing: Annotated[bool, typer.Option(help="Only time the rounds.")] = False,
+    cache: Cache = CACHE,
+) -> None:
+    """Four rounds of 75 reviews beside cleanlab's. Further sets: banking77, letter, adult."""
+    with _bench(data, cache, seeds) as bench:
+        loaded = (sets.load(data, name) for name in only.split(","))
+        rows = [row for noisy in loaded for row in rounds.race(bench, noisy, timing_only=timing)]
+    means = _show("loop", rows, ["set"])
+    if not timing:
+        cleanlab = means[["cleanlab by score", "by margin"]].min(axis=1)
+        ratio = np.exp(np.log(cleanlab / means["left"]).mean())
+        print(f"{ratio:.2f}x fewer wrong labels are left than by cleanlab's better ranking.")
+        ratio = means["expected"].sum() / means["found"].sum()
+        print(f"Once calibrated, the queues expected {ratio:.3f} times the errors found.")
 
 
 @app.command()

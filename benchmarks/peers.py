@@ -25,7 +25,8 @@ Matrix = NDArray[np.floating]
 
 def features_of(noisy: NoisySet, cache: Path) -> Matrix:
     if "text" not in noisy.table:
-        columns = noisy.table.filter(like="feature").to_numpy()
+        content = noisy.table.drop(columns=["id", "label", "annotator"], errors="ignore")
+        columns = pd.get_dummies(content, dtype=float).to_numpy()
         return normalize(columns if noisy.name.startswith("cifar") else scale(columns))
     if not (path := cache / f"{noisy.name}.npy").exists():
         from sentence_transformers import SentenceTransformer

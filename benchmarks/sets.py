@@ -7,10 +7,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from benchmarks import noise
+
 SETS = (
     *("cifar10n-aggregate", "cifar10n-random1", "cifar10n-worst", "cifar100n"),
     *("ag_news", "trec", "sentiment", "music_genre"),
 )
+# These have only true labels, so their noise is made. Nothing was tuned on them.
+FURTHER_SETS = ("banking77", "letter", "adult")
 CROWD_SETS = ("sentiment", "music_genre")
 
 
@@ -26,6 +30,10 @@ class NoisySet:
     def names(self, codes: NDArray[np.int64]) -> NDArray[np.object_]:
         return self.classes.to_numpy(object)[codes]
 
+    def take(self, rows: NDArray[np.int64]) -> "NoisySet":
+        table = self.table.iloc[rows].reset_index(drop=True)
+        return NoisySet(self.name, table, self.classes, self.truth[rows], self.labels[rows])
+
 
 def load(data: Path, name: str) -> NoisySet:
     folder, _, label_column = name.partition("-")
@@ -36,11 +44,21 @@ def load(data: Path, name: str) -> NoisySet:
         stored = np.load(ready)
         features = pd.DataFrame((stored["values"] * stored["scale"]).astype(np.float32))
         table = pd.concat([table, features.add_prefix("feature")], axis=1)
+    if name in FURTHER_SETS:
+        table = _with_made_noise(table.sample(2000, random_state=0))
     table = table.dropna(subset="label").reset_index(drop=True)
     truth = table.pop("truth")
     classes = pd.Index(sorted(truth.unique()))
     codes = (classes.get_indexer(column) for column in (truth, table["label"]))
     return NoisySet(name, table, classes, *codes)
+
+
+def _with_made_noise(table: pd.DataFrame) -> pd.DataFrame:
+    """A tenth of the labels slip to the next class, and another tenth to any class."""
+    (truth, classes), random = pd.factorize(table["truth"], sort=True), np.random.default_rng(0)
+    return table.assign(
+        label=classes[noise.symmetric(noise.cyclic(truth, 0.1, random), 0.1, random)]
+    )
 
 
 def load_votes(data: Path, name: str) -> pd.DataFrame:
