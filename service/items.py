@@ -15,7 +15,7 @@ from fastapi import APIRouter, Response
 from pydantic import BaseModel, ConfigDict, Field
 
 from labelsure.bridge import stored
-from labelsure.datasets.dataset import Manifest
+from labelsure.datasets.dataset import load_manifest
 from labelsure.datasets.images import decode
 from labelsure.datasets.table_features import FeatureColumn, _places
 from labelsure.errors import Conflict, TooLarge
@@ -65,7 +65,7 @@ def get_content(
     row = context.store.database.get(DatasetRow, dataset_id)
     try:
         folder = stored.version_folder(context.store, row)
-        manifest = Manifest.model_validate_json((folder / "manifest.json").read_bytes())
+        manifest = load_manifest(folder)
         if manifest.summary.kind == "image":
             found = list(_thumbnails(context.store, row, folder, body))
         elif manifest.summary.kind == "text":
@@ -133,7 +133,8 @@ def _thumbnails(
 
 
 def _thumbnail(data: bytes, side: int, max_pixels: int) -> str:
-    image = decode(data, side=side, max_pixels=max_pixels)
+    # The decoder keeps the shorter side at least this long, and a photograph's is 2/3 or more.
+    image = decode(data, side=side * 2 // 3, max_pixels=max_pixels)
     image.thumbnail((side, side))
     file_format = "png" if max(image.size) <= _LOSSLESS_SIDE else "jpeg"
     image.save(file := io.BytesIO(), file_format, quality=85)

@@ -37,3 +37,20 @@ def test_what_cannot_be_uploaded_is_explained(client, tmp_path):
         client.upload(tmp_path / "missing.csv")
     with pytest.raises(InvalidInput, match="column grade"):
         client.upload(pd.DataFrame({"grade": [1, "a"]}))
+
+
+def test_a_round_of_reviews_ends_in_an_export(client, tmp_path):
+    dataset_id = client.upload(pd.DataFrame(table_rows()))
+    model_id = client.train(dataset_id)
+    mended, dropped = client.queue(model_id, 2, strategy="suspect", audit_share=0)["items"]
+    verdicts = [
+        {"id": mended["id"], "label": mended["corrected_label"]},
+        {"id": dropped["id"], "discard": True},
+    ]
+    assert client.review(dataset_id, verdicts, reviewer="first shift")["reviewed"] == 2
+
+    client.export(model_id, tmp_path / "cleaned.parquet", corrections="reviewed")
+    client.export_changes(model_id, tmp_path / "changes.csv", corrections="reviewed")
+    cleaned = pd.read_parquet(tmp_path / "cleaned.parquet").set_index("id")["label"]
+    assert (len(cleaned), cleaned[mended["id"]]) == (149, mended["corrected_label"])
+    assert set(pd.read_csv(tmp_path / "changes.csv")["id"]) == {mended["id"], dropped["id"]}

@@ -1,0 +1,150 @@
+// The latest model's report.
+
+import { get } from "../api.js";
+import { calibrationChart } from "../charts/calibration.js";
+import { trainingCurves } from "../charts/curves.js";
+import { heatMap } from "../charts/heat-map.js";
+import { histogram } from "../charts/histogram.js";
+import { intervals } from "../charts/intervals.js";
+import { Contents } from "../content.js";
+import { h } from "../dom.js";
+import { count, date, number, percent } from "../format.js";
+import { card, later, notice, table } from "../widgets.js";
+
+// How much of the scores to fetch in search of examples.
+const MOST_PROBABILITIES = 20_000;
+
+export function overviewView(workspace) {
+  const { dataset, report } = workspace;
+  const review = (filter) => () => {
+    Object.assign(workspace.filters, { label: "", annotator: "" }, filter);
+    workspace.round = null;
+    location.hash = workspace.link("review");
+  };
+  const why = h("a", { href: workspace.link("import") }, "See why");
+  const charts = h(
+    "div.charts",
+    histogram(report),
+    classNoise(report, review),
+    heatMap(report),
+    calibrationChart(report),
+    report.annotators.length > 0 && annotators(report, review),
+    aboutModel(report),
+    oddItems(report),
+  );
+  // A deleted job takes its history with it, and the rest stands without it.
+  get(`jobs/${report.job_id}`).then(
+    ({ history }) => charts.append(...trainingCurves(history)),
+    () => {},
+  );
+  const left = dataset.rejected;
+  return h(
+    "div.stack",
+    left > 0 && notice("warning", `Left out: ${count(left, "row or file", "rows or files")}.`, why),
+    report.warnings.map((text) => notice("warning", text)),
+    headline(workspace),
+    report.flagged > 0 && suspects(workspace),
+    charts,
+  );
+}
+
+function headline(workspace) {
+  const { noise_rate: noise, flagged, items, calibrated, calibration } = workspace.report;
+  const figure = (title, value, about) =>
+    h("div", h("dt", title), h("dd", value), h("dd.soft", about));
+  const range = `${percent(noise.low, 1)} to ${percent(noise.high, 1)}`;
+  const needed = `${count(calibration.reviews_needed, "random review")} to go`;
+  return h(
+    "section.card.headline",
+    h(
+      "dl",
+      figure(
+        "Wrong labels",
+        percent(noise.estimate, 1),
+        `${calibrated ? "Likely" : "Roughly"} ${range}`,
+      ),
+      figure("Flagged", number(flagged), `of ${count(items, "item")}`),
+      figure(
+        "Calibrated",
+        calibrated ? "Yes" : "Not yet",
+        calibrated ? `By ${count(calibration.audited, "random review")}` : needed,
+      ),
+    ),
+    h("a.button.primary.big", { href: workspace.link("review") }, "Start reviewing"),
+  );
+}
+
+function suspects({ dataset, report }) {
+  const contents = new Contents(dataset);
+  const tile = (item) =>
+    h(
+      "li",
+      contents.view(item.id, "small"),
+      h("s.clip.soft", { title: item.label }, item.label),
+      h("strong.clip", { title: item.corrected_label }, item.corrected_label),
+    );
+  const load = async () => {
+    // Labels that a person has already found wrong come first, and are no news.
+    const limit = Math.min(
+      report.flagged,
+      Math.ceil(MOST_PROBABILITIES / report.classes.length),
+      5000,
+    );
+    const { items } = await get(`models/${report.id}/scores`, { limit });
+    const found = items.filter(
+      (item) => !item.trusted_label && item.label !== item.corrected_label,
+    );
+    element.hidden = !found.length;
+    const shown = found.slice(0, dataset.kind === "image" ? 8 : 4);
+    return h(`ul.suspects.${dataset.kind}`, shown.map(tile));
+  };
+  const element = card("Most suspect", "Each with its label, and the likelier one.", later(load));
+  return element;
+}
+
+function aboutModel({ method, encoder, accuracy, out_of_fold, created_at }) {
+  const facts = {
+    Method: method,
+    Encoder: encoder,
+    Accuracy: `${percent(accuracy.model, 1)}, on ${accuracy.measured_on}`,
+    "Linear baseline": percent(accuracy.baseline, 1),
+    Scores: out_of_fold ? "Out of fold" : "From a model that saw the items",
+    Made: date(created_at),
+  };
+  const pairs = Object.entries(facts).map(([name, value]) => [h("dt", name), h("dd", value)]);
+  return card("The model", "Each round of reviews makes a new one.", h("dl.roles", pairs));
+}
+
+function oddItems({ conflicting_duplicates: copies, outliers }) {
+  const rows = [
+    ...copies.map(({ ids, labels }) => [ids.join(", "), `Copies labelled ${labels.join(", ")}`]),
+    ...outliers.map(({ id }) => [id, "Unlike all others"]),
+  ];
+  const about = "Copies whose labels differ, and outliers.";
+  return rows.length > 0 && card("Odd items", about, table(["Id", "Why"], rows));
+}
+
+function classNoise(report, review) {
+  const rows = Object.entries(report.per_class)
+    .filter(([, { noise_rate }]) => noise_rate)
+    .map(([label, { noise_rate, items, too_little_evidence }]) => ({
+      name: label,
+      ...noise_rate,
+      note: count(items, "item") + (too_little_evidence ? ", too few to judge" : ""),
+      onclick: review({ label }),
+    }));
+  return card("Wrong labels by class", "Choose a class to review it.", intervals(rows));
+}
+
+function annotators(report, review) {
+  const rows = report.annotators.map(({ annotator, accuracy, votes, confusions: [typical] }) => ({
+    name: annotator,
+    estimate: 1 - accuracy.estimate,
+    low: 1 - accuracy.high,
+    high: 1 - accuracy.low,
+    note:
+      count(votes, "label") + (typical ? `, often ${typical.observed} for ${typical.true}` : ""),
+    onclick: review({ annotator }),
+  }));
+  return card("Wrong labels by annotator", "Choose one to review their work.", intervals(rows));
+}
