@@ -41,7 +41,7 @@ class DatasetRead(Summary):
     created_at: datetime
 
 
-def _show(row: DatasetRow) -> DatasetRead:
+def show_dataset(row: DatasetRow) -> DatasetRead:
     own = {
         name: getattr(row, name) for name in DatasetRead.model_fields.keys() - Summary.model_fields
     }
@@ -82,7 +82,7 @@ def create_dataset(
         session.flush()
         session.add(job)
     context.dispatcher.send(job)
-    return _show(row)
+    return show_dataset(row)
 
 
 @router.post("/{dataset_id}/items", status_code=202)
@@ -101,19 +101,19 @@ def append_items(
         row.status = "importing"
         session.add(job)
     context.dispatcher.send(job)
-    return _show(row)
+    return show_dataset(row)
 
 
 @router.get("")
 def list_datasets(context: Context, offset: Offset = 0, limit: Limit = 100) -> Page[DatasetRead]:
     """Newest first."""
-    return page_of_rows(context.store, DatasetRow, _show, offset, limit)
+    return page_of_rows(context.store, DatasetRow, show_dataset, offset, limit)
 
 
 @router.get("/{dataset_id}")
 def get_dataset(context: Context, dataset_id: str) -> DatasetRead:
     """The import's status, and what it understood."""
-    return _show(context.store.database.get(DatasetRow, dataset_id))
+    return show_dataset(context.store.database.get(DatasetRow, dataset_id))
 
 
 @router.get("/{dataset_id}/rejects")

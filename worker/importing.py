@@ -1,8 +1,12 @@
 """The import job: an upload becomes the dataset's next version."""
 
-from labelsure.datasets.importer import import_file
+from functools import partial
+
+from labelsure.datasets.dataset import load_ids
+from labelsure.datasets.importer import import_file, import_sheet
 from labelsure.datasets.sheet import ColumnMapping
 from labelsure.errors import LabelsureError
+from labelsure.label_studio.importing import open_project
 from labelsure.store import jobs
 from labelsure.store.database import require
 from labelsure.store.tables import DatasetRow, JobRow, new_id
@@ -18,10 +22,19 @@ def run(lease: jobs.Lease) -> None:
     progress("reading", 0)
     try:
         with store.blobs.creating(store.blobs.version(before.id, version)) as folder:
-            summary = import_file(
-                store.blobs.fetch(upload),
-                ColumnMapping(**job.config["mapping"]),
-                previous=store.blobs.fetch(previous) if previous else None,
+            earlier = store.blobs.fetch(previous) if previous else None
+            if job.config.get("label_studio"):
+                known_ids = load_ids(earlier) if earlier else set()
+                project = open_project(
+                    before, known_ids, store.settings, lambda done: progress("reading", done / 10)
+                )
+                # A project may have changed since the last import, so each has its own digest.
+                add = partial(import_sheet, project, job.id, ColumnMapping())
+            else:
+                mapping = ColumnMapping(**job.config["mapping"])
+                add = partial(import_file, store.blobs.fetch(upload), mapping)
+            summary = add(
+                previous=earlier,
                 target=folder,
                 settings=store.settings,
                 progress=lambda done: progress("checking images", done),

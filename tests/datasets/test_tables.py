@@ -9,6 +9,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from labelsure.datasets.table_features import read_instance
 from labelsure.errors import InvalidInput
 from tests.samples import csv_bytes, table_rows, zip_bytes
 
@@ -29,6 +30,7 @@ def jsonl(rows):
     [
         CLEAN.replace(",", ";").replace(".", ","),
         CLEAN.replace(",", "\t"),
+        "".join(", ".join(row.split(",")[::-1]) + "\n" for row in CLEAN.split()),
         CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
         CLEAN.encode("utf-16"),
         CLEAN.encode("cp1252"),
@@ -133,6 +135,29 @@ def test_a_binary_feature_beside_binary_classes_stays(read):
     assert dataset.summary.columns.features == ["smoker"]
 
 
+@pytest.mark.parametrize(
+    "typed",
+    [
+        ("1/3/2024", "13/3/2024"),
+        ("03/01/24", "03/13/24"),
+        ("01.03.2024", "13.03.2024"),
+        ("1 Mar 2024", "13 Mar 2024"),
+    ],
+)
+def test_typed_dates_are_read_as_iso_dates_are(read, typed):
+    file = "seen,label\n{},a\n{},b\n"
+    dataset = read(file.format(*typed))
+    assert dataset.items["key"] == read(file.format("2024-03-01", "2024-03-13")).items["key"]
+    sent = read_instance({"seen": typed[0]}, dataset.manifest.features)
+    assert sent.numbers[0] == dataset.table_values().numbers[0]
+
+
+def test_dates_that_could_be_read_two_ways_are_not_guessed(read):
+    dataset = read("seen,label\n01/02/2024,a\n03/04/2024,b\n")
+    assert dataset.manifest.features[0].type == "category"
+    assert "day or the month first" in dataset.summary.warnings[0]
+
+
 def test_a_word_among_numbers_is_missing_and_reported(read):
     dataset = read("size,label\n" + "1,a\n2,b\n" * 5 + "tall,a\n")
     assert np.isnan(dataset.table_values().numbers[-1, 0])
@@ -160,6 +185,16 @@ def test_hugging_face_class_names_are_used_and_kept(read):
     )
     assert (dataset.labels, dataset.summary.classes) == (["pos", "neg"], feature["names"])
     assert "no items: 'unused'" in dataset.summary.warnings[0]
+
+
+def test_a_class_without_a_trusted_item_is_named(read):
+    dataset = read("text,label,trusted_label\n" + "t,a,a\nu,b,\n" * 3)
+    assert dataset.summary.warnings == ["These classes have no trusted item: 'b'."]
+
+
+def test_an_appended_files_columns_keep_their_roles(read):
+    first = read("body,mood,label\none,a,x\ntwo,b,x\n", text="body", label="mood")
+    assert read("label,mood,body\nx,b,three\n", onto=first).labels == ["a", "b", "b"]
 
 
 def test_unusual_column_names_are_worked_out_or_mapped(read):
@@ -198,8 +233,9 @@ def test_an_unusable_file_fails_with_its_cause(read, data, cause):
 
 
 def test_too_many_classes_are_refused_with_the_memory_needed(read):
-    with pytest.raises(InvalidInput, match="GB of memory"):
-        read(csv_bytes(table_rows()), settings={"max_classes": 2})
+    rows = np.arange(200_000)
+    with pytest.raises(InvalidInput, match=r"5,000 classes.* 122\.2 GB of memory"):
+        read(parquet_bytes(pa.table({"size": rows / 7, "label": rows % 5000})))
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])

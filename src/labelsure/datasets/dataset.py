@@ -130,6 +130,10 @@ def load_manifest(folder: Path) -> Manifest:
     return Manifest.model_validate_json((folder / "manifest.json").read_bytes())
 
 
+def load_ids(folder: Path) -> set[str]:
+    return set(pq.ParquetFile(folder / "items.parquet").read(["id"])["id"].to_pylist())
+
+
 def load_rejects(folder: Path) -> list[Reject]:
     return [Reject(**row) for row in pq.ParquetFile(folder / "rejects.parquet").read().to_pylist()]
 

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
-from labelsure.datasets import cells
+from labelsure.datasets import cells, dates
 from labelsure.datasets.roles import find_column, listed, plain_name
 from labelsure.datasets.sheet import Sheet
 from labelsure.errors import InvalidInput
@@ -29,6 +29,7 @@ class FeatureColumn(BaseModel):
     type: Literal["number", "vector", "category"]
     width: int = 1
     decimal_comma: bool = False
+    date_format: str | None = None
 
 
 class TableValues(NamedTuple):
@@ -43,7 +44,7 @@ def choose_features(
     features = []
     for name in names:
         column = sheet.table[name]
-        feature = _typed(name, column, sheet.decimal_comma)
+        feature = _typed(name, column, sheet)
         fault = None if listed_by_user else _fault(feature, column, classes)
         if fault:
             sheet.warnings.append(
@@ -55,8 +56,8 @@ def choose_features(
     return features
 
 
-def _typed(name: str, column: pa.ChunkedArray, decimal_comma: bool) -> FeatureColumn:
-    if cells.plain_numbers(column) is not None:
+def _typed(name: str, column: pa.ChunkedArray, sheet: Sheet) -> FeatureColumn:
+    if pa.types.is_floating(column.type) or cells.plain_numbers(column) is not None:
         return FeatureColumn(name=name, type="number")
     vectors = [cells.to_vector(value) for value in column.drop_null()[:101].to_pylist()]
     widths = sorted(len(vector) for vector in vectors if vector is not None)
@@ -64,13 +65,29 @@ def _typed(name: str, column: pa.ChunkedArray, decimal_comma: bool) -> FeatureCo
         return FeatureColumn(name=name, type="vector", width=widths[len(widths) // 2])
     values, rows = cells.distinct(column)
     texts = [value for value in values if isinstance(value, str)]
-    comma = cells.uses_decimal_comma(texts, when_unclear=decimal_comma)
+    comma = cells.uses_decimal_comma(texts, when_unclear=sheet.decimal_comma)
     numbers = [cells.to_number(value, decimal_comma=comma) for value in values]
     unreadable = np.array([number is None for number in numbers])[rows].sum()
     readable = np.isfinite(np.array(numbers, dtype=float))[rows].sum()
     if readable >= _MOST * (readable + unreadable):
         return FeatureColumn(name=name, type="number", decimal_comma=comma)
+    formats = dates.formats_of([text for text in texts if text.lower() not in cells.MISSING_WORDS])
+    if len(formats) == 1:
+        return FeatureColumn(name=name, type="number", date_format=formats[0])
+    if formats:
+        sheet.warnings.append(
+            f"The dates in the column {name!r}, such as {texts[0]!r}, could have the day or the "
+            "month first, so they are not read as dates. Write them like 2024-03-01."
+        )
     return FeatureColumn(name=name, type="category")
+
+
+def _number(feature: FeatureColumn, value: Any, decimal_comma: bool) -> float | None:
+    if feature.date_format and isinstance(value, str):
+        days = dates.to_days(value, feature.date_format)
+        if days is not None:
+            return days
+    return cells.to_number(value, decimal_comma=decimal_comma)
 
 
 def _fault(feature: FeatureColumn, column: pa.ChunkedArray, classes: set[str]) -> str | None:
@@ -86,7 +103,7 @@ def _fault(feature: FeatureColumn, column: pa.ChunkedArray, classes: set[str]) -
 
 
 def _holds_labels(name: str, column: pa.ChunkedArray, classes: set[str]) -> bool:
-    if len(cells.distinct(column[:1000])[0]) > 3 * len(classes) + 1:
+    if pa.types.is_nested(column.type) or len(column[:1000].unique()) > 3 * len(classes) + 1:
         return False
     known = {label.casefold() for label in classes}
     names = cells.parse(column, lambda value: (cells.to_name(value) or "").casefold())
@@ -101,8 +118,11 @@ def _holds_labels(name: str, column: pa.ChunkedArray, classes: set[str]) -> bool
 
 
 def _is_counter(column: pa.ChunkedArray) -> bool:
+    top = cells.plain_numbers(column[:20])
+    if top is None or len(top) < 20 or (top != np.floor(top)).any():
+        return False
     numbers = cells.plain_numbers(column)
-    if numbers is None or len(numbers) < 20 or np.ptp(numbers) != len(numbers) - 1:
+    if numbers is None or np.ptp(numbers) != len(numbers) - 1:
         return False
     return bool((np.diff(np.sort(numbers)) == 1).all())
 
@@ -133,7 +153,7 @@ def _numbers(sheet: Sheet, feature: FeatureColumn, column: pa.ChunkedArray) -> N
         return numbers
     texts = [value for value in cells.distinct(column)[0] if isinstance(value, str)]
     comma = cells.uses_decimal_comma(texts, when_unclear=feature.decimal_comma)
-    parsed = cells.parse(column, lambda value: cells.to_number(value, decimal_comma=comma))
+    parsed = cells.parse(column, lambda value: _number(feature, value, comma))
     unreadable = [index for index, number in enumerate(parsed) if number is None]
     if unreadable:
         sheet.warnings.append(
@@ -201,7 +221,7 @@ def _value(feature: FeatureColumn, value: Any) -> float | NDArray[np.float32]:
         return np.nan
     if feature.type == "number":
         comma = feature.decimal_comma and isinstance(value, str) and "," in value
-        number = cells.to_number(value, decimal_comma=comma)
+        number = _number(feature, value, comma)
         if number is None:
             raise InvalidInput(f"{feature.name!r} must be a number, not {str(value)[:60]!r}")
         return number

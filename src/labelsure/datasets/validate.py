@@ -230,7 +230,8 @@ def _table(sheet: Sheet, features: list[FeatureColumn]) -> _Content:
         "numbers": matrix_column(numbers, ITEMS.field("numbers").type),
         "categories": matrix_column(categories, ITEMS.field("categories").type),
         "key": keys.row_keys(numbers, categories),
-        "blank": np.isnan(numbers).all(1) & ~categories.astype(bool).any(1),
+        "blank": np.isnan(np.fmax.reduce(numbers, axis=1, initial=np.nan))
+        & ~categories.astype(bool).any(1),
     }
     return _Content(columns, faults)
 

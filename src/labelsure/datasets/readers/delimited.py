@@ -37,10 +37,13 @@ def _dialect(lines: list[str]) -> dict[str, Any]:
     dialect = clevercsv.Sniffer().sniff(sample, delimiters=list(",;\t|"))
     delimiter = (dialect and dialect.delimiter) or ","
     escaped = dialect and dialect.escapechar == "\\" and '\\"' in sample and '\\""' not in sample
+    header = top.partition("\n")[0]
+    spaced = header.count(f"{delimiter} ") == header.count(delimiter) > 0 and delimiter != "\t"
     return {
         "delimiter": delimiter,
         "escapechar": "\\" if escaped else None,
-        "skipinitialspace": f'{delimiter} "' in sample and f'{delimiter}"' not in sample,
+        "skipinitialspace": spaced
+        or (f'{delimiter} "' in sample and f'{delimiter}"' not in sample),
     }
 
 

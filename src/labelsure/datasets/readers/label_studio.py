@@ -80,7 +80,9 @@ def read(tasks: Iterable[tuple[int, Any]], mapping: ColumnMapping, limits: Limit
     return sheet
 
 
-def choose_control(controls: list[str], multiple: set[str], wanted: str | None) -> str:
+def choose_control(
+    controls: list[str], multiple: set[str], wanted: str | None, field: str = "label"
+) -> str:
     if wanted and (wanted in controls or not controls):
         return wanted
     if not controls:
@@ -96,7 +98,7 @@ def choose_control(controls: list[str], multiple: set[str], wanted: str | None) 
     example = next((control for control in controls if control not in multiple), controls[0])
     raise InvalidInput(
         f"The labels could be in {listed(controls)}.{refused} "
-        f'Choose one in the mapping: {{"label": "{example}"}}.'
+        f'Choose one{" in the mapping" * (field == "label")}: {{"{field}": "{example}"}}.'
     )
 
 

@@ -4,7 +4,6 @@ from collections import Counter
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from labelsure.datasets import annotations, cells
 from labelsure.datasets.readers.label_studio import EMPTY, choose_control, counted
@@ -55,30 +54,22 @@ def read(sheet: Sheet, mapping: ColumnMapping) -> Sheet:
 
 def _controls(table: pa.Table, tasks: np.ndarray, annotated: np.ndarray) -> list[str]:
     """The columns that could be answers. Nothing in the file marks them off from the data."""
-    names = table.column_names
-    if names != sorted(names) and "id" in names:
-        # JSON-MIN has the data before the id.
-        names = names[names.index("id") :]
-    possible, disputed = [], []
-    for name in names:
-        column = table[name]
-        if plain_name(name) in (*_OWN, *_NEVER_CONTROLS) or plain_name(name).startswith("unnamed_"):
+    names = list(map(plain_name, table.column_names))
+    possible, repeating, disputed = [], [], []
+    for plain, name in zip(names, table.column_names, strict=True):
+        if plain in (*_OWN, *_NEVER_CONTROLS) or plain.startswith("unnamed_"):
             continue
-        values = cells.parse(column, cells.to_text)
-        if values[~annotated].any() or pc.all(pc.is_null(column)).as_py():
+        values = cells.parse(table[name], cells.to_text)
+        if values[~annotated].any() or not values.any() or names_images(table[name]):
             continue
-        if not (is_prose(column) and _unique_to_tasks(values, tasks)) and not names_images(column):
-            possible.append(name)
+        repeats = len(set(values)) <= 0.9 * (tasks.max() + 1)
+        repeating += [name] * bool(repeats)
+        possible += [name] * bool(repeats or not is_prose(table[name]))
         # A task's data is the same on each of its rows.
         if ((tasks[1:] == tasks[:-1]) & (values[1:] != values[:-1])).any():
             disputed.append(name)
-    repeating = [
-        name
-        for name in possible
-        if not _unique_to_tasks(cells.parse(table[name], cells.to_text), tasks)
-    ]
-    return disputed or repeating or possible
-
-
-def _unique_to_tasks(values: np.ndarray, tasks: np.ndarray) -> bool:
-    return len(set(values)) > 0.9 * len(set(tasks.tolist()))
+    found = disputed or repeating or possible
+    # JSON-MIN has the data before the id, and the answers after it. CSV sorts its columns.
+    is_min = names.index("id") < names.index("annotator") < names.index("annotation_id")
+    after_id = table.column_names[names.index("id") :] if is_min else []
+    return [name for name in found if name in after_id] or found

@@ -18,7 +18,7 @@ from labelsure.datasets.sheet import Picture, Sheet
 from labelsure.errors import InvalidInput
 
 # Reading takes several times a batch's size in memory.
-_BATCH_BYTES = 64 * 2**20
+_BATCH_BYTES = 16 * 2**20
 
 
 @contextmanager
@@ -38,7 +38,10 @@ def read(path: Path, limits: Limits) -> Sheet:
         images = [field.name for field in schema if _holds_images(field)]
         size = _unpacked_size(path, images, limits)
         others = [name for name in schema.names if name not in images]
-        batches = list(file.iter_batches(1 + max(rows, 0) * _BATCH_BYTES // size, columns=others))
+        # Arrow rounds its buffers up to powers of two.
+        batch_rows = 2 ** (max(rows, 0) * _BATCH_BYTES // size).bit_length()
+        batches = list(file.iter_batches(batch_rows, columns=others))
+        pa.default_memory_pool().release_unused()
         table = pa.Table.from_batches(batches) if batches else schema.empty_table().select(others)
         table.validate(full=True)
         paths = {name: _paths(file, name) for name in images}
@@ -105,12 +108,25 @@ def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
         if column.type == pa.uuid():
             return pa.chunked_array([map(cells.to_text, column.to_pylist())], pa.string())
         return _plain(column.cast(column.type.storage_type))
+    if pa.types.is_temporal(column.type) and not _fits_python(column):
+        return column.cast(pa.string())
     usual = {
         pa.string_view(): pa.large_string(),
         pa.binary_view(): pa.large_binary(),
         pa.float16(): pa.float32(),
     }
     return column.cast(usual[column.type]) if column.type in usual else column
+
+
+def _fits_python(times: pa.ChunkedArray) -> bool:
+    """Python's times have no nanoseconds, and end with the year 9999."""
+    if getattr(times.type, "unit", None) == "ns":
+        return not (np.asarray(times.drop_null().cast(pa.int64())) % 1000).any()
+    try:
+        pc.min_max(times).as_py()
+    except (OverflowError, ValueError, pa.ArrowException):
+        return False
+    return True
 
 
 def _holds_images(field: pa.Field) -> bool:
