@@ -1,6 +1,8 @@
 """Routes for datasets."""
 
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from typing import Annotated, Literal
 
@@ -13,7 +15,9 @@ from labelsure.datasets.sheet import ColumnMapping, Reject
 from labelsure.dispatch import SHORT_QUEUE
 from labelsure.errors import InvalidInput
 from labelsure.service.context import Context, Limit, Offset, Page, Services, page_of_rows
+from labelsure.service.once import Once
 from labelsure.service.problems import describe
+from labelsure.store import cleaning
 from labelsure.store.database import require
 from labelsure.store.tables import DatasetRow, JobRow, new_id
 
@@ -48,10 +52,11 @@ def show_dataset(row: DatasetRow) -> DatasetRead:
     return DatasetRead(**own, **row.summary)
 
 
+@contextmanager
 def _import_job(
     context: Services, dataset_id: str, file: UploadFile, mapping: str, trusted_sample: str
-) -> JobRow:
-    """Store the upload, and return the job that would import it."""
+) -> Iterator[JobRow]:
+    """Store the upload. Its job is sent if the block records it, and else the upload is removed."""
     try:
         columns = ColumnMapping.model_validate_json(mapping)
     except ValidationError as error:
@@ -63,31 +68,41 @@ def _import_job(
     target = context.store.blobs.upload(dataset_id, job.id)
     with context.store.blobs.creating(target) as draft, draft.open("wb") as copy:
         shutil.copyfileobj(file.file, copy, 2**20)
-    return job
+    try:
+        yield job
+    except Exception:
+        context.store.blobs.remove(target)
+        raise
+    context.dispatcher.send(job)
 
 
 @router.post("", status_code=202)
 def create_dataset(
     context: Context,
+    once: Once,
     file: UploadFile,
     name: Annotated[str | None, Form(max_length=200)] = None,
     trusted_sample: TrustedSample = "unknown",
     mapping: Mapping = "{}",
 ) -> DatasetRead:
     """Upload images, texts or a table. The import runs in the background."""
-    row = DatasetRow(id=new_id(), name=name or file.filename or "", trusted_sample=trusted_sample)
-    job = _import_job(context, row.id, file, mapping, trusted_sample)
-    with context.store.database.writing() as session:
+    # PostgreSQL cannot store a NUL.
+    name = (name or file.filename or "").replace("\0", "")
+    row = DatasetRow(id=new_id(), name=name, trusted_sample=trusted_sample)
+    with (
+        _import_job(context, row.id, file, mapping, trusted_sample) as job,
+        once.writing() as session,
+    ):
         session.add(row)
         session.flush()
         session.add(job)
-    context.dispatcher.send(job)
-    return show_dataset(row)
+        return once.keep(session, show_dataset(row))
 
 
 @router.post("/{dataset_id}/items", status_code=202)
 def append_items(
     context: Context,
+    once: Once,
     dataset_id: str,
     file: UploadFile,
     trusted_sample: TrustedSample = "unknown",
@@ -95,13 +110,14 @@ def append_items(
 ) -> DatasetRead:
     """Add items or votes. If the file cannot be used, `error` says why and nothing changes."""
     context.store.database.get(DatasetRow, dataset_id)
-    job = _import_job(context, dataset_id, file, mapping, trusted_sample)
-    with context.store.database.writing() as session:
+    with (
+        _import_job(context, dataset_id, file, mapping, trusted_sample) as job,
+        once.writing() as session,
+    ):
         row = require(session, DatasetRow, dataset_id)
         row.status = "importing"
         session.add(job)
-    context.dispatcher.send(job)
-    return show_dataset(row)
+        return once.keep(session, show_dataset(row))
 
 
 @router.get("")
@@ -133,4 +149,5 @@ def delete_dataset(context: Context, dataset_id: str) -> None:
     """Delete the dataset with its jobs, models and cached features."""
     with context.store.database.writing() as session:
         session.delete(require(session, DatasetRow, dataset_id))
-    context.store.blobs.remove(context.store.blobs.dataset(dataset_id))
+        cleaning.schedule(session, context.store, context.store.blobs.dataset(dataset_id))
+    cleaning.remove_due(context.store)

@@ -13,6 +13,7 @@ from labelsure.label_studio.server import ServerError, connect, require_configur
 from labelsure.service.context import Context, Services
 from labelsure.service.datasets import DatasetRead, show_dataset
 from labelsure.service.jobs import JobRead
+from labelsure.service.once import Once, Receipt
 from labelsure.store.database import require
 from labelsure.store.tables import DatasetRow, JobRow, ModelRow, new_id
 
@@ -46,7 +47,7 @@ class Pull(_Body):
 
 
 @router.post("/import", status_code=202)
-def import_project(context: Context, body: ProjectImport) -> DatasetRead:
+def import_project(context: Context, once: Once, body: ProjectImport) -> DatasetRead:
     """Make a dataset of a project. A repeat adds its new tasks and votes to the same dataset."""
     try:
         with connect(context.store.settings, _PROJECT_SECONDS) as server:
@@ -59,7 +60,7 @@ def import_project(context: Context, body: ProjectImport) -> DatasetRead:
         project_created_at=project.created_at,
         control=control_of(project, body.control).name,
     )
-    with context.store.database.writing() as session:
+    with once.writing() as session:
         row = None
         for dataset_id, stored in session.execute(select(DatasetRow.id, DatasetRow.source)):
             earlier = stored.get("label_studio")
@@ -67,7 +68,7 @@ def import_project(context: Context, body: ProjectImport) -> DatasetRead:
                 row, source = require(session, DatasetRow, dataset_id), Source(**earlier)
                 break
         if row is None:
-            name = body.name or project.title or ""
+            name = body.name or (project.title or "").replace("\0", "")
             session.add(
                 row := DatasetRow(id=new_id(), name=name, trusted_sample=body.trusted_sample)
             )
@@ -78,28 +79,31 @@ def import_project(context: Context, body: ProjectImport) -> DatasetRead:
         session.add(
             job := JobRow(dataset_id=row.id, kind="import", queue=SHORT_QUEUE, config=config)
         )
+        reply = once.keep(session, show_dataset(row))
     context.dispatcher.send(job)
-    return show_dataset(row)
+    return reply
 
 
 @router.post("/push", status_code=202)
-def push_suggestions(context: Context, body: Push) -> JobRead:
+def push_suggestions(context: Context, once: Once, body: Push) -> JobRead:
     """Give each task the model's suggested label, scored so that the most suspect sort first."""
     dataset_id = context.store.database.get(ModelRow, body.model_id).dataset_id
-    return _start(context, dataset_id, {"action": "push", "model_id": body.model_id})
+    return _start(context, once, dataset_id, {"action": "push", "model_id": body.model_id})
 
 
 @router.post("/pull", status_code=202)
-def pull_verdicts(context: Context, body: Pull) -> JobRead:
+def pull_verdicts(context: Context, once: Once, body: Pull) -> JobRead:
     """Record as reviews the annotations that answer pushed suggestions."""
-    return _start(context, body.dataset_id, {"action": "pull"})
+    return _start(context, once, body.dataset_id, {"action": "pull"})
 
 
-def _start(context: Services, dataset_id: str, config: dict[str, Any]) -> JobRead:
+def _start(context: Services, once: Receipt, dataset_id: str, config: dict[str, Any]) -> JobRead:
     require_configured(context.store.settings)
     job = JobRow(dataset_id=dataset_id, kind="label_studio", queue=SHORT_QUEUE, config=config)
-    with context.store.database.writing() as session:
+    with once.writing() as session:
         Source.of(require(session, DatasetRow, dataset_id))
         session.add(job)
+        session.flush()
+        reply = once.keep(session, JobRead.model_validate(job))
     context.dispatcher.send(job)
-    return JobRead.model_validate(job)
+    return reply

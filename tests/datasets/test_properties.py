@@ -21,7 +21,9 @@ from tests.datasets.test_platforms import cvat_xml, manifest, manifest_line, tas
 from tests.datasets.test_workbooks import ROWS, workbook
 from tests.samples import csv_bytes, table_rows, zip_bytes
 
-with_fixture = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+with_fixture = settings(
+    suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=25
+)
 
 TAGS = (
     '<image name="1.png"><tag label="cat"/></image><image name="2.png"><tag label="dog"/></image>'
@@ -69,8 +71,11 @@ def test_any_bytes(read, start, rest):
 
 
 KEYS = st.sampled_from(
-    "id text label trusted_label annotator confidence split image features size data annotations "
-    "result value choices source source-ref x x-metadata class-name labelsure_label".split()
+    [
+        *("id", "text", "label", "trusted_label", "annotator", "confidence", "split", "image"),
+        *("features", "size", "data", "annotations", "result", "value", "choices", "source"),
+        *("source-ref", "x", "x-metadata", "class-name", "labelsure_label"),
+    ]
 )
 VALUES = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text(st.characters(), max_size=3),

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import pyarrow as pa
 
-from labelsure.datasets import cells
+from labelsure.datasets import cells, dates
 from labelsure.datasets.images import SUFFIXES
 from labelsure.datasets.sheet import ColumnMapping, Sheet
 from labelsure.errors import InvalidInput
@@ -258,7 +258,7 @@ def is_prose(column: pa.ChunkedArray) -> bool:
         if (len(value.split()) >= 3 or (len(value) >= 6 and max(value) >= "\u0e00"))
         and cells.to_vector(value) is None
     ]
-    return len(wordy) > len(values) / 2
+    return len(wordy) > len(values) / 2 and not dates.formats_of(values)
 
 
 def _repeats(column: pa.ChunkedArray) -> bool:

@@ -23,7 +23,8 @@ _LONG_AGO = datetime(1970, 1, 1, tzinfo=UTC)
 class Result(BaseModel):
     from_name: str = ""
     to_name: str | None = None
-    value: dict[str, Any] = {}
+    # Label Studio does not check the results that come through its API.
+    value: Any = None
 
 
 class Annotation(BaseModel):
@@ -41,7 +42,9 @@ class Annotation(BaseModel):
         return [
             result
             for result in self.result or ()
-            if result.value.keys() == {"choices"} and isinstance(result.value["choices"], list)
+            if isinstance(result.value, dict)
+            and result.value.keys() == {"choices"}
+            and isinstance(result.value["choices"], list)
         ]
 
     def choices(self) -> dict[str, list[Any]]:
