@@ -50,3 +50,4 @@ def run(client: Client) -> None:
         f"{sum(item['flagged'] for item in scores)}, and {sum(item['flagged'] for item in wrong)} "
         f"of those are among them.\nAll scores: GET /v1/models/{model_id}/scores"
     )
+    console.print(f"The report: {client.http.base_url.join(f'/#/{dataset_id}')}", soft_wrap=True)

@@ -9,7 +9,7 @@ import pytest
 
 from labelsure.cli.embedded import free_port
 from labelsure.client import Client
-from labelsure.errors import InvalidInput, LabelsureError
+from labelsure.errors import InvalidInput, LabelsureError, NotFound
 
 JSON = {"Content-Type": "application/json"}
 HTML = {"Content-Type": "text/html"}
@@ -34,7 +34,7 @@ def scripted():
                 self.end_headers()
                 self.wfile.write(body)
 
-        do_GET = do_POST = answer
+        do_GET = do_POST = do_DELETE = answer
 
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
@@ -60,6 +60,21 @@ def test_a_wait_beyond_the_patience_fails_at_once(scripted):
     with pytest.raises(LabelsureError, match="Slow down") as raised:
         client.report("m")
     assert (raised.value.status, len(requests)) == (429, 1)
+
+
+def test_a_deletion_whose_answer_was_lost_succeeds(scripted):
+    client, answers, _ = scripted
+    gone = (404, PROBLEM, b'{"detail": "There is no such dataset."}')
+    answers += [DROP, gone, gone]
+    client.delete("abc")
+    with pytest.raises(NotFound):
+        client.delete("abc")
+
+
+@pytest.mark.parametrize("url", ["localhost:8000", "http://", "http://localhost:port"])
+def test_a_mistyped_url_is_refused(url):
+    with pytest.raises(InvalidInput, match="must look like"):
+        Client(url, "key")
 
 
 def test_a_refusal_is_not_repeated(scripted):

@@ -1,6 +1,7 @@
 """labelsure audit: a file or folder in, ranked labels out. Imports wait until the command runs."""
 
 import os
+import re
 import signal
 import sys
 import tempfile
@@ -8,7 +9,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
-from urllib.parse import urlsplit
 
 import typer
 
@@ -39,7 +39,7 @@ def command(
         Literal["random", "selected", "unknown"],
         typer.Option(help="How the items with a trusted_label were chosen."),
     ] = "unknown",
-    method: Annotated[str, typer.Option(help="How to learn: auto, ldce, pdlc or ilfc.")] = "auto",
+    method: Annotated[str, typer.Option(help="Such as auto, ldce, pdlc or ilfc.")] = "auto",
     url: Annotated[
         str | None,
         typer.Option(help="Use this service, with LABELSURE_API_KEY, instead of starting one."),
@@ -51,9 +51,10 @@ def command(
     mapping = _mapping(column or [])
     _check_method(method)
     _check_output(path, output)
-    # A closed terminal must clean up as Ctrl-C does, unless nohup said to carry on.
-    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
-        signal.signal(signal.SIGHUP, lambda *_: sys.exit(1))
+    # These clean up and fail as Ctrl-C does, unless nohup said to carry on.
+    for stop in (signal.SIGHUP, signal.SIGTERM):
+        if signal.getsignal(stop) != signal.SIG_IGN:
+            signal.signal(stop, lambda number, _: sys.exit(128 + number))
     try:
         with _connect(url) if url else _own_service() as client:
             dataset_id = client.upload(
@@ -118,7 +119,7 @@ def _connect(url: str) -> "Client":
 
     settings = read_settings(None)
     # The key in the data folder is this machine's, and goes to no other.
-    is_local = urlsplit(url).netloc.rsplit(":", 1)[0] in LOOPBACK
+    is_local = any(re.fullmatch(rf"https?://{re.escape(host)}(:\d+)?/?", url) for host in LOOPBACK)
     key = stored_key(settings) if settings.api_key or is_local else None
     if key is None:
         raise LabelsureError("Set LABELSURE_API_KEY to the service's key.")

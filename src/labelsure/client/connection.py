@@ -18,8 +18,8 @@ _ERRORS = {error.status: error for error in (NotFound, Conflict, TooLarge, Inval
 class Connection:
     def __init__(self, url: str, key: str, *, patience: float = 60) -> None:
         """`patience` is for how many seconds a call is repeated after it first fails."""
-        if not url.startswith(("http://", "https://")):
-            raise InvalidInput("The service's URL must start with http:// or https://.")
+        if not _is_url(url):
+            raise InvalidInput("The service's URL must look like http://HOST:PORT or https://HOST.")
         if not (key := key.strip()) or not (key.isascii() and key.isprintable()):
             raise InvalidInput("The API key is empty, or holds a character that no key has.")
         self.http = httpx.Client(
@@ -40,13 +40,16 @@ class Connection:
         built = self.http.build_request(method, f"/v1/{path}", headers=headers, **request)
         deadline = None
         for attempt in itertools.count():
-            pause = min(0.25 * 2**attempt, 5)
+            pause = 0.25 * 2 ** min(attempt, 4)
             try:
                 response = self.http.send(built, stream=stream)
                 self._has_answered = True
                 if response.is_success:
                     break
                 response.read()
+                if attempt and (method, response.status_code) == ("DELETE", 404):
+                    # The earlier try did it, and its answer was lost.
+                    break
                 error = _refusal(response)
                 if response.status_code not in _PASSING_STATUSES:
                     raise error
@@ -71,6 +74,13 @@ class Connection:
             f"No answer from {_origin(self.http.base_url)} ({str(fault) or type(fault).__name__}). "
             "Check the URL, and that `labelsure serve` is running."
         )
+
+
+def _is_url(text: str) -> bool:
+    with suppress(httpx.InvalidURL):
+        url = httpx.URL(text)
+        return url.scheme in ("http", "https") and bool(url.host) and (url.port or 0) < 2**16
+    return False
 
 
 def _refusal(response: httpx.Response) -> LabelsureError:

@@ -60,8 +60,9 @@ export function later(load, text) {
     try {
       fill(holder, await load());
     } catch (error) {
-      const again = error.status !== 404 && h("button", { onclick: attempt }, "Try again");
-      fill(holder, notice("error", error.message, again));
+      const again = h("button", { onclick: attempt }, "Try again");
+      const back = h("a", { href: "#/" }, "All datasets");
+      fill(holder, notice("error", error.message, error.status === 404 ? back : again));
     }
   }
   attempt();

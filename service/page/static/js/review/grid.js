@@ -77,10 +77,12 @@ function tile(round, at, decide) {
     );
   const onclick = () => chooseClass(round, at, SIZE);
   const chosen = round.state(at) === "changed" ? verdict : alternative(item);
+  const content = round.contents.view(item.id, SIZE);
+  content.addEventListener("click", () => round.go(at));
   return h(
     `li.tile.${round.state(at)}`,
     { "aria-current": at === round.at || null },
-    round.contents.view(item.id, SIZE),
+    content,
     verdict === DISCARD && h("span.badge", "Discarded"),
     h("button.more", { onclick, "aria-label": `Other verdicts on ${item.id}` }, "…"),
     option(item.label, "Keep"),

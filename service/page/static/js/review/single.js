@@ -59,7 +59,7 @@ function neighbours({ item, contents }) {
     h("li", contents.view(id, "small"), h("span.chip.clip", { title: label }, label));
   return h(
     "section.card.near",
-    h("h3", "Nearest trusted items"),
+    h("h2.minor", "Nearest trusted items"),
     item.neighbours.length
       ? h(`ul.neighbours.${contents.kind}`, item.neighbours.map(entry))
       : h("p.soft", "None yet. The items that you review appear here from the next round on."),
@@ -108,7 +108,7 @@ function verdictPanel(round) {
       option(other, "A", "Change to", doubted ? "Suggested" : "The runner-up", doubted),
     ),
     votes(item),
-    h("h3", "From the content alone"),
+    h("h2.minor", "From the content alone"),
     h("div.classes", shortlist(round, item).map(listed)),
     h(
       "div.row.even",
@@ -124,5 +124,5 @@ function votes({ votes }) {
   const vote = ({ annotator, label }) =>
     h("span.chip.clip", annotator && h("span.soft", `${annotator}: `), label);
   const more = votes.length > MOST_VOTES && h("span.soft", `and ${votes.length - MOST_VOTES} more`);
-  return h("div.chips", h("h3", "Votes"), votes.slice(0, MOST_VOTES).map(vote), more);
+  return h("div.chips", h("h2.minor", "Votes"), votes.slice(0, MOST_VOTES).map(vote), more);
 }
