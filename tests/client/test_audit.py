@@ -85,7 +85,7 @@ def test_a_running_service_keeps_only_a_run_that_worked(audit, client, tmp_path)
         (["."], "part of the input"),
         (["data.json", "-o", "scores.txt"], "must end in"),
         (["data.json", "-o", "missing/scores.csv"], "not a folder"),
-        (["data.json", "--map", "grade"], "ROLE=COLUMN"),
+        (["data.json", "--map", "lable=grade"], "ROLE=COLUMN"),
     ],
 )
 def test_mistakes_are_refused_before_the_work(audit, arguments, message):

@@ -77,12 +77,17 @@ def command(
 
 
 def _mapping(pairs: list[str]) -> dict[str, str | list[str]]:
+    from labelsure.datasets.sheet import ColumnMapping
+
     single: dict[str, str] = {}
     lists: dict[str, list[str]] = {}
     for pair in pairs:
         role, _, name = pair.partition("=")
-        if not name or role in single:
-            raise InvalidInput(f"--map takes ROLE=COLUMN, once for each role, not {pair!r}.")
+        if not name or role in single or role not in ColumnMapping.model_fields:
+            raise InvalidInput(
+                f"--map takes ROLE=COLUMN, once for each role, not {pair!r}. "
+                f"The roles are {', '.join(ColumnMapping.model_fields)}."
+            )
         if role in _LISTS:
             lists.setdefault(role, []).append(name)
         else:
