@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.steps import (
+    FAILED_CALL,
     MARKUP,
     button,
     choose_file,
@@ -106,7 +107,9 @@ def test_a_folder_of_images_in_the_grid(page, client, tmp_path):
     assert len(download(page, "Log of changes")) == 9
 
 
-def test_a_failed_import_is_settled_and_the_dataset_later_deleted(page, client):
+def test_a_failed_import_is_settled_and_the_dataset_later_deleted(page, client, provoked):
+    # An import can fail before the page has asked for its job, which is then refused.
+    provoked.append(f"{FAILED_CALL}: the server responded with a status of 422")
     rows = [{"grade": row.pop("label"), "confidence": 0.8} | row for row in table_rows()]
     page.get_by_text("Options").click()
     page.get_by_label("Method").select_option("ilfc")
