@@ -18,6 +18,9 @@ def assess(
     _, *own_votes = order.split((votes.annotator + 1).bincount(minlength=len(names) + 1).tolist())
     reports = []
     for name, rows in zip(names, own_votes, strict=True):
+        if not len(rows):
+            # All of this annotator's items were discarded.
+            continue
         observed, at = votes.label[rows].unique(return_inverse=True)
         table = sum_by(at, posterior[votes.item[rows]], len(observed))
         right = float(table.gather(1, observed[:, None]).sum())

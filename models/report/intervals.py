@@ -21,12 +21,15 @@ def audited_rate(doubt: Tensor, audit_doubt: Tensor, wrong: Tensor) -> Interval:
     better the model, the more reviews the audit is worth.
     """
     count, found = len(wrong), float(wrong.float().mean())
-    plain = wilson(found, count)
+    # Drawn without replacement, the audit is worth more the more of the dataset it covers.
+    worth = count * len(doubt) / max(len(doubt) - count, 1)
+    plain = wilson(found, worth)
     errors = wrong.float() - audit_doubt
     rate = min(max(float(doubt.mean() + errors.mean()), 0.0), 1.0)
-    # One imagined surprise guards against an audit that happened to meet none.
+    # One imagined surprise guards against an audit that happened to meet none. With half of one,
+    # a model that is blind to 2% of the labels is covered only five times in six.
     variance = float((errors - errors.mean()).square().sum() + 1) / count
-    helped = wilson(rate, count * max(rate * (1 - rate) / variance, 1))
+    helped = wilson(rate, worth * max(rate * (1 - rate) / variance, 1))
     return helped if helped.high - helped.low < plain.high - plain.low else plain
 
 

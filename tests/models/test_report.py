@@ -10,19 +10,30 @@ def test_wilson_matches_the_textbook():
     assert [interval.low, interval.high] == pytest.approx([0.1334, 0.2888], abs=1e-4)
 
 
-@pytest.mark.parametrize(("sharpness", "bias"), [(0.0, 0.0), (2.0, 0.0), (6.0, 0.0), (3.0, 1.5)])
-def test_the_interval_covers_however_good_or_biased_the_model(sharpness, bias):
+@pytest.mark.parametrize(
+    ("sharpness", "bias", "count"),
+    [(0.0, 0.0, 150), (2.0, 0.0, 150), (6.0, 0.0, 150), (3.0, 1.5, 150), (2.0, 0.0, 3000)],
+)
+def test_the_interval_covers_however_good_or_biased_the_model(sharpness, bias, count):
     generator = torch.Generator().manual_seed(0)
     odds = sharpness * (torch.randn(5000, generator=generator) - 0.8) - 1
     wrong, doubt = odds.sigmoid().bernoulli(generator=generator).bool(), (odds + bias).sigmoid()
     covered = 0
     for _ in range(1000):
-        audit = torch.randperm(5000, generator=generator)[:150]
+        audit = torch.randperm(5000, generator=generator)[:count]
         interval = audited_rate(doubt, doubt[audit], wrong[audit])
-        plain = wilson(float(wrong[audit].float().mean()), 150)
+        plain = wilson(float(wrong[audit].float().mean()), count)
         assert interval.high - interval.low <= plain.high - plain.low
         covered += interval.low <= wrong.float().mean() <= interval.high
     assert 930 <= covered <= 985
+
+
+def test_the_interval_allows_for_errors_that_the_model_cannot_see():
+    generator, places = torch.Generator().manual_seed(0), torch.arange(5000)
+    doubt, wrong = (places < 500).float(), places < 600
+    audits = (torch.randperm(5000, generator=generator)[:100] for _ in range(300))
+    intervals = [audited_rate(doubt, doubt[audit], wrong[audit]) for audit in audits]
+    assert sum(interval.low <= 0.12 <= interval.high for interval in intervals) >= 285
 
 
 def test_an_audit_that_contradicts_the_confidences_is_not_calibrated():

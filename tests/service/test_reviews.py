@@ -138,6 +138,16 @@ def test_the_record_keeps_everything_and_undo_restores_the_earlier_verdict(clien
     assert after[third]["trusted_label"] is None
 
 
+def test_discarding_all_of_an_annotator_or_of_the_dataset(client, dataset):
+    discards = [{"id": at, "discard": True} for at in range(ITEMS)]
+    review(client, dataset, discards[::3])
+    report = client.report(client.train(dataset))
+    assert {entry["annotator"] for entry in report["annotators"]} == {"a1", "a2"}
+    review(client, dataset, discards)
+    with pytest.raises(LabelsureError, match="at least two classes"):
+        client.train(dataset)
+
+
 def test_a_bad_review_is_refused_with_its_place_and_nothing_is_recorded(client, dataset):
     for bad in (
         {"id": "nobody", "label": "c0"},
