@@ -6,8 +6,7 @@ x-labelsure: &labelsure
   restart: unless-stopped
   environment:
     LABELSURE_API_KEY: ${LABELSURE_API_KEY:?Set it in .env}
-    LABELSURE_DATABASE_URL: postgresql://labelsure@postgres:5432/labelsure
-    PGPASSWORD: ${POSTGRES_PASSWORD:?Set it in .env}
+    LABELSURE_DATABASE_URL: postgresql://labelsure:${POSTGRES_PASSWORD:?Set it in .env}@postgres:5432/labelsure
     LABELSURE_BROKER_URL: redis://:${REDIS_PASSWORD:?Set it in .env}@redis:6379/0
   # Any other LABELSURE_* or AWS_* setting is read from here.
   env_file: .env

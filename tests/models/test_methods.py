@@ -1,6 +1,9 @@
 import numpy as np
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
 from sklearn.metrics import average_precision_score
 from torch.testing import assert_close
 
@@ -100,3 +103,27 @@ def test_a_method_says_what_it_lacks(method, message):
     labels = make_labels([0, 0, 1, 1, 2, 2], trusted=[0, 0, 1, -1, -1, -1])
     with pytest.raises(InvalidInput, match=message):
         fit(np.eye(6), labels, method=method)
+
+
+ROWS = arrays(np.float32, (6, 8), elements=st.floats(-1e4, 1e4, width=32))
+GIVEN = st.lists(st.integers(-1, 2), min_size=6, max_size=6)
+
+
+@given(ROWS, GIVEN, st.floats(0, 1) | st.just(np.nan), st.permutations(range(6)))
+def test_any_request_gets_probabilities_whatever_its_order(trained, rows, label, confidence, order):
+    model, inputs, order = trained[0], torch.tensor(rows), torch.tensor(order)
+    labels = make_labels(label, confidence=confidence, classes=3, annotators=0)
+    scores, voted = model.score(inputs, labels), labels.voted
+    for probabilities in (scores.distribution, scores.posterior):
+        assert (probabilities >= 0).all()
+        assert_close(probabilities.sum(1), torch.ones(6))
+    assert scores.label.tolist() == label
+    assert scores.confidence[~voted].isnan().all()
+    assert ((scores.confidence >= 0) & (scores.confidence < 1))[voted].all()
+    assert (scores.corrected_label == scores.label)[scores.confidence > 0.5].all()
+    assert_close(scores.posterior[~voted], scores.distribution[~voted])
+
+    unlabelled = model.score(inputs, make_labels([-1] * 6, classes=3))
+    assert_close(unlabelled.distribution, scores.distribution)
+    shuffled = model.score(inputs[order], labels.take(order))
+    assert_close(shuffled.confidence, scores.confidence[order], atol=2e-3, rtol=0, equal_nan=True)
