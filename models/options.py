@@ -52,7 +52,7 @@ class NetworkOptions(Options):
     ramp_share: float = Field(0, ge=0, lt=1, description="Of a phase, while the rate rises from 0.")
     decay_at: Shares = Field([0.6, 0.8, 0.9], description="Where `steps` falls, as shares.")
     decay_rate: Rate = 0.2
-    precision: Literal["mixed", "float32"] = Field("mixed", description="`mlp` is always float32.")
+    precision: Literal["mixed", "float32"] = "mixed"
     image_size: int = Field(32, ge=28, le=512, description="Pixels a side.")
     crop_share: float = Field(1, ge=0.25, le=1, description="The central part that is kept.")
     augmentation: Literal["none", "shift", "shift-flip"] = "none"

@@ -2,6 +2,8 @@ import os
 
 # As the command line does, and before torch loads: the tests share their cores with a service.
 os.environ.setdefault("GOMP_SPINCOUNT", "3000")
+# Tests reach only the servers that they start.
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 
 import pytest
 from hypothesis import settings

@@ -208,12 +208,12 @@ def team(folder, **settings):
     }
     with postgresql() as (postgres, _), _running(servers):
         httpx.put(f"http://127.0.0.1:{s3_port}/labels").raise_for_status()
-        added = _variables({"storage_url": "s3://labels/team"} | settings) | {
+        access = {
             "AWS_ENDPOINT_URL": f"http://127.0.0.1:{s3_port}",
             "AWS_ACCESS_KEY_ID": "s3-user",
             "AWS_SECRET_ACCESS_KEY": "s3-secret",
-            "AWS_EC2_METADATA_DISABLED": "true",
         }
+        added = _variables({"storage_url": "s3://labels/team"} | settings) | access
 
         def process(service, name, port=None):
             def local(text):
@@ -234,7 +234,8 @@ def team(folder, **settings):
         assert migration.running.wait() == 0, migration.log.read_text()
         ours = {f"api-{at}": process("api", f"api-{at}", free_port()) for at in range(2)}
         ours |= {f"worker-{at}": process("worker", f"worker-{at}") for at in range(2)}
-        with _running(ours):
+        # An S3 client reads these at its first call, so the test keeps them throughout.
+        with environment(access), _running(ours):
             deployment = Deployment(
                 servers | ours | {"postgres": postgres}, migration.environment, folder
             )

@@ -29,7 +29,7 @@ class Loop:
         self._phase, self._options, self._gather, self._targets = phase, options, gather, targets
         self._state, self._network, self._optimiser = state, state.network, state.optimiser
         self._device = targets.device
-        mixed = options.reads_pixels and options.precision == "mixed"
+        mixed = options.precision == "mixed"
         self._type = hardware.fast_type(self._device) if mixed else torch.float32
         self._scaler = torch.GradScaler(self._device.type, enabled=self._type == torch.float16)
         # Batch normalisation needs two rows.

@@ -110,6 +110,8 @@ app.add_typer(keys.app, name="keys")
 def main() -> None:
     # OpenMP threads spin while idle, so by default two busy processes slow each other severalfold.
     os.environ.setdefault("GOMP_SPINCOUNT", "3000")
+    # They would break into the JSON lines of the log.
+    os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     try:
         app()

@@ -43,5 +43,9 @@ def open_store(data_dir: Path | None) -> "Store":
     except CONNECTION_ERRORS as error:
         cause = str(getattr(error, "orig", error)).splitlines()[0]
         raise LabelsureError(f"The database could not be opened: {cause}") from None
+    try:
+        store.blobs.check()
+    except Exception as error:
+        raise LabelsureError(f"LABELSURE_STORAGE_URL could not be opened: {error}") from None
     Dispatcher(store.settings).prepare()
     return store

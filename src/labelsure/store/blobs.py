@@ -23,7 +23,9 @@ class Blobs:
         self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.is_remote = settings.remote_storage is not None
         url = f"{settings.remote_storage}/datasets" if self.is_remote else str(self.root)
-        self._system, self._prefix = fsspec.url_to_fs(url, use_listings_cache=False)
+        self._system, self._prefix = fsspec.url_to_fs(
+            url, use_listings_cache=False, skip_instance_cache=True
+        )
         self._contents = lru_cache(maxsize=256)(self.listing)
 
     def dataset(self, dataset_id: str) -> Path:
@@ -65,7 +67,11 @@ class Blobs:
 
     def check(self) -> None:
         """Raise unless the storage answers."""
-        self._system.ls(self._prefix.partition("/")[0] if self.is_remote else self._prefix)
+        if self.is_remote:
+            bucket, _, folder = self._prefix.partition("/")
+            self._system.call_s3("list_objects_v2", Bucket=bucket, Prefix=f"{folder}/", MaxKeys=1)
+        else:
+            self.root.stat()
 
     def fetch(self, path: Path, skip: str | None = None) -> Path:
         """The path, once its file, or its folder's files but those matching `skip`, are there."""
