@@ -130,6 +130,12 @@ def test_an_export_appended_to_its_dataset_adds_only_what_was_edited(read):
     assert edited.labels == ["a", "b", "b", "a"]
 
 
+def test_an_exports_added_columns_can_be_given_roles(read):
+    exported = export(read("text,label\none,a\ntwo,b\n"), "csv", scores=[score("0", "a", "b")])
+    undone = read(exported, label="labelsure_original_label", annotator="labelsure_decided_by")
+    assert read(export(undone, "parquet")).labels == undone.labels == ["a", "b"]
+
+
 def test_a_corrected_label_is_not_credited_to_the_annotator(read):
     dataset = read("id,text,label,worker\n1,one,a,w1\n2,two,a,w1\n3,six,a,w1\n3,,a,w2\n4,t,b,w2\n")
     again = read(export(dataset, "csv", scores=[score("1", "a", "b")]))

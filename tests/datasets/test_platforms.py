@@ -7,6 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from labelsure.errors import InvalidInput
+from tests.datasets import test_export
 from tests.samples import csv_bytes, picture, zip_bytes
 
 EXPORTS = Path(__file__).parent / "label-studio"
@@ -271,6 +272,30 @@ def test_a_chained_sagemaker_image_manifest(read):
         ("0.png", "workers", "cat"),
         ("1.png", "workers", "dog"),
     ]
+
+
+@pytest.mark.parametrize("file_format", test_export.WRITERS)
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"tasks.json": export("text.all-tasks.json")},
+        {"tasks.csv": export("text.all-tasks.csv")},
+        {"tasks.json": export("image.all-tasks.json")} | IMAGES,
+        {"train/a/1.png": RED, "train/b/2.png": GREEN, "test/b/3.png": BLUE},
+        {"0.png": RED, "1.png": BLUE}
+        | {
+            "x.manifest": manifest(
+                *(manifest_line({"source-ref": f"s3://b/{n}.png"}, n) for n in "01")
+            )
+        },
+    ],
+    ids=["tasks", "flat", "images", "folders", "manifest"],
+)
+def test_a_platforms_dataset_can_be_exported_and_uploaded_again(read, files, file_format):
+    dataset = read(zip_bytes(files))
+    images = {name: data for name, data in files.items() if name.endswith(".png")}
+    again = read(zip_bytes({"cleaned.csv": test_export.export(dataset, file_format)} | images))
+    assert (again.items, again.rejects) == (dataset.items, [])
 
 
 def test_sagemaker_multi_label_and_boxes_are_refused(read):

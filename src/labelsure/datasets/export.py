@@ -67,11 +67,11 @@ def _cleaned(
         rows = with_column(rows, roles.trusted_label, trusted.cast(label_type))
     # One row cannot name all who voted on its item.
     several = np.asarray(decided["votes"]) > 1
-    for name in filter(None, (roles.annotator, roles.annotator_confidence)):
+    for name in set(rows.column_names).intersection((roles.annotator, roles.annotator_confidence)):
         own_row = pa.array(np.arange(len(rows)), mask=several)
         rows = with_column(rows, name, rows[name].take(own_row))
     for name in ADDED:
-        rows = rows.append_column(OWN_PREFIX + name, decided[name])
+        rows = with_column(rows, OWN_PREFIX + name, decided[name])
     return rows
 
 

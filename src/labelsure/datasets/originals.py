@@ -24,6 +24,9 @@ def save_originals(
     """`rows` are the places in `table` of the dataset's last items."""
     manifest = dataset.manifest
     table = table.select([name for name in table.column_names if not name.startswith(OWN_PREFIX)])
+    # The mapping may have given a role to one of the columns that were just dropped.
+    dropped = [role for role in ("id", "label") if getattr(roles, role) not in table.column_names]
+    roles = roles.model_copy(update=dict.fromkeys(dropped))
     if len(rows) == len(dataset.items):
         manifest.id_column = roles.id or _unused(table, "id", "item_id")
         manifest.label_column = roles.label or _unused(table, "label", "class")

@@ -7,7 +7,7 @@ from labelsure.datasets import cells
 from labelsure.datasets.limits import Limits
 from labelsure.datasets.readers import records
 from labelsure.datasets.readers.label_studio import choose_control
-from labelsure.datasets.roles import names_images
+from labelsure.datasets.roles import EXPORTED_LABEL, names_images
 from labelsure.datasets.sheet import ColumnMapping, Sheet
 from labelsure.errors import InvalidInput
 
@@ -23,7 +23,8 @@ def _jobs(record: dict[str, Any]) -> dict[str, dict[str, Any]]:
 
 
 def matches(record: dict[str, Any]) -> bool:
-    return "source-ref" in record or ("source" in record and bool(_jobs(record)))
+    is_line = "source-ref" in record or ("source" in record and bool(_jobs(record)))
+    return is_line and EXPORTED_LABEL not in record
 
 
 def read(lines: Iterable[tuple[int, Any]], mapping: ColumnMapping, limits: Limits) -> Sheet:
