@@ -19,6 +19,12 @@ from labelsure.models.transition import smoothed, vote_table
 _BASELINE_FOLDS = 5
 _BASELINE_ITEMS = 100_000
 _BINS = 20
+# With fewer audited items, one surprise among them would swing a class's estimate wildly.
+_FEWEST_TO_CORRECT = 20
+_IN_SAMPLE = (
+    "With one fold, the model scored the items that it trained on. Their confidences and the "
+    "accuracy are flattering. Set `folds` to 2 or more, or use `auto`, to find wrong labels."
+)
 
 
 def build_report(
@@ -32,12 +38,17 @@ def build_report(
     audit = labels.audited & labels.random_audit
     wrong, flagged = scores.label != labels.trusted, scores.confidence < FLAG_THRESHOLD
     prediction = scores.distribution.argmax(1)
+    out_of_fold = not (isinstance(card.options, NetworkOptions) and card.options.folds == 1)
 
     def noise_rate(among: Tensor) -> Interval:
         if not among.any():
             return Interval(estimate=0, low=0, high=0)
         if (among & audit).any():
-            rate = audited_rate(doubt[among], doubt[among & audit], wrong[among & audit])
+            # A model that has learned the audit's answers must not narrow the interval.
+            guide = doubt if out_of_fold else torch.zeros_like(doubt)
+            rate = audited_rate(guide[among], guide[among & audit], wrong[among & audit])
+            if (among & audit).sum() < _FEWEST_TO_CORRECT:
+                rate.estimate = min(max(float(doubt[among].mean()), rate.low), rate.high)
         else:
             rate = unaudited_rate(1 - scores.confidence[among], (prediction != scores.label)[among])
         return within_known(rate, wrong[among & labels.audited], int(among.sum()))
@@ -52,6 +63,9 @@ def build_report(
         )
 
     checked = calibration.assess(1 - doubt[audit], ~wrong[audit], int(labels.voted.sum()))
+    if not out_of_fold:
+        checked.reason = _IN_SAMPLE
+    agrees = checked.audited >= calibration.FEWEST_AUDITED and not checked.reviews_needed
     known = with_trusted(scores.posterior, labels.trusted)
     label_or_gold = torch.where(labels.voted, scores.label, labels.trusted)
     duplicates, outliers = geometry.survey(inputs, labels.keys, label_or_gold, ids, card.classes)
@@ -63,8 +77,8 @@ def build_report(
         items=len(labels),
         flagged=int(flagged.sum()),
         confidence_histogram=scores.confidence[labels.voted].histc(_BINS, 0, 1).long().tolist(),
-        out_of_fold=not (isinstance(card.options, NetworkOptions) and card.options.folds == 1),
-        calibrated=checked.audited >= calibration.FEWEST_AUDITED and not checked.reviews_needed,
+        out_of_fold=out_of_fold,
+        calibrated=agrees and out_of_fold,
         calibration=checked,
         noise_rate=noise_rate(labels.voted),
         per_class={name: class_report(label) for label, name in enumerate(card.classes)},
@@ -75,7 +89,7 @@ def build_report(
         outliers=outliers,
         options=card.options.model_dump(),
         details=fitted.details,
-        warnings=fitted.warnings,
+        warnings=fitted.warnings + ([] if out_of_fold else [_IN_SAMPLE]),
     )
 
 

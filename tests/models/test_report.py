@@ -1,8 +1,10 @@
+import numpy as np
 import pytest
 import torch
 
 from labelsure.models.report.calibration import assess
 from labelsure.models.report.intervals import audited_rate, wilson
+from tests.samples import blobs, fit, make_labels
 
 
 def test_wilson_matches_the_textbook():
@@ -45,3 +47,23 @@ def test_an_audit_that_contradicts_the_confidences_is_not_calibrated():
     assert assess(confidence, honest, 5000).reviews_needed == 0
     assert assess(confidence, flattering, 5000).reviews_needed > 0
     assert assess(confidence[:30], honest[:30], 5000).reviews_needed == 70
+
+
+def audited(items, classes, count):
+    points, truth, given = blobs(items, classes, rate=0.2)
+    trusted = np.where(np.arange(items) < count, truth, -1)
+    return points, make_labels(given, trusted=trusted, random_audit=True)
+
+
+def test_a_model_that_saw_its_audit_is_not_calibrated():
+    points, labels = audited(600, 3, 200)
+    report = fit(points, labels, method="glc", folds=1)[2]
+    assert not report.calibrated and "one fold" in report.warnings[0]
+    assert report.noise_rate.estimate == pytest.approx(
+        float((labels.observed != labels.trusted)[:200].float().mean())
+    )
+
+
+def test_a_few_audited_items_do_not_swing_a_class_noise_rate():
+    for seen in fit(*audited(800, 8, 12))[2].per_class.values():
+        assert 0.05 < seen.noise_rate.estimate < 0.45
