@@ -10,10 +10,13 @@ import numpy as np
 import pandas as pd
 import typer
 
+from benchmarks import endpoint as calls
 from benchmarks import finding, sets, synthetic
 from benchmarks import loop as rounds
+from benchmarks import photos as jpegs
 from benchmarks import speed as races
-from benchmarks.harness import running_service
+from benchmarks import tables as sizes
+from labelsure.cli.embedded import running_service
 from labelsure.client import Client
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -23,13 +26,16 @@ CACHE = Path.home() / ".cache/labelsure-benchmarks"
 
 @contextmanager
 def _bench(data: Path, cache: Path, seeds: int) -> Iterator[finding.Bench]:
-    with running_service(cache / "service") as (client, _):
+    with running_service(cache / "service", quiet=True) as (client, _):
         yield finding.Bench(client, data, cache, range(seeds))
 
 
 @contextmanager
 def _fresh_service() -> Iterator[tuple[Client, Path]]:
-    with tempfile.TemporaryDirectory() as folder, running_service(Path(folder)) as (client, _):
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        running_service(Path(folder), quiet=True) as (client, _),
+    ):
         yield client, Path(folder)
 
 
@@ -91,18 +97,51 @@ def loop(
 
 
 @app.command()
-def speed(data: Path, images: int = 10_000, texts: int = 2000) -> None:
+def speed(
+    data: Path,
+    images: int = 2000,
+    texts: int = 2000,
+) -> None:
     """Time file to scores beside the stock pipeline."""
     with _fresh_service() as (client, scratch):
-        if images:
-            _show("images", races.images(client, data, scratch, images), ["tool"])
-        if texts:
-            _show("texts", races.texts(client, data, scratch, texts), ["tool"])
+        for race, count in ((races.images, images), (races.texts, texts)):
+            if count:
+                _show(race.__name__, race(client, data, scratch, count), ["tool"])
 
 
 @app.command()
-def papers(seeds: int = 3) -> None:
-    """ILFC on circles and PDLC on digits, each beside `auto`."""
+def tables(shapes: str = "2000x20x5,2000x384x10,50000x128x10,500000x128x10") -> None:
+    """Time and memory for tables of ITEMSxFEATURESxCLASSES, and for reading their scores."""
+    parsed = [tuple(map(int, shape.split("x"))) for shape in shapes.split(",")]
+    with _fresh_service() as (client, scratch):
+        _show("tables", sizes.growth(client, scratch, parsed), ["shape"])
+
+
+@app.command()
+def datalab(data: Path) -> None:
+    """50,000 x 384 features to scores, beside Datalab's label, outlier and duplicate checks."""
+    with _fresh_service() as (client, scratch):
+        noisy = sets.load(data, "cifar10n-aggregate")
+        _show("datalab", sizes.beside_datalab(client, scratch, noisy), ["tool"])
+
+
+@app.command()
+def endpoint(data: Path) -> None:
+    """The scoring endpoint's latency and throughput, idle and while a job trains."""
+    with _fresh_service() as (client, scratch):
+        _show("endpoint", calls.race(client, data, scratch), ["case"])
+
+
+@app.command()
+def photos(count: int = 200) -> None:
+    """Decoding 12-megapixel JPEGs, alone and through the service."""
+    with _fresh_service() as (client, _):
+        _show("photos", jpegs.race(client, count), ["case"])
+
+
+@app.command()
+def examples(seeds: int = 3) -> None:
+    """ILFC on circles and PDLC on digits, through the service, each beside `auto`."""
     with _fresh_service() as (client, _):
         for run, method in (
             (synthetic.ilfc_on_circles, "ilfc"),

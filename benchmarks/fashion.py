@@ -11,7 +11,7 @@ import typer
 from PIL import Image
 
 from benchmarks import noise
-from benchmarks.harness import read_scores, running_service, upload_table
+from labelsure.cli.embedded import running_service
 
 ITEMS, UNSEEN = 5000, 2000
 
@@ -37,12 +37,15 @@ def main(folder: Path, methods: str = "pdlc,cross-entropy", seed: int = 0) -> No
         "label": np.ma.array(noise.cyclic(truth, 0.6, random), mask=gold | unseen),
         "trusted_label": np.ma.array(truth, mask=~gold),
     }
-    with tempfile.TemporaryDirectory() as scratch, running_service(Path(scratch)) as (client, _):
-        dataset_id = upload_table(client, columns)
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        running_service(Path(scratch), quiet=True) as (client, _),
+    ):
+        dataset_id = client.upload(columns)
         for method in methods.split(","):
             start = time.monotonic()
             job = {"method": method, "network": "resnet-32", "epochs": 12, "seed": seed}
-            scores = read_scores(client, client.train(dataset_id, **job))
+            scores = client.scores_table(client.train(dataset_id, **job))
             order = np.argsort(np.asarray(scores["id"]).astype(int))
             right = np.asarray(scores["prediction"]).astype(int)[order] == truth
             print(

@@ -9,8 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from benchmarks import peers, sets
-from benchmarks.harness import read_scores, upload_table
+from benchmarks import noise, peers, sets
 from benchmarks.metrics import Verdicts, measure
 from benchmarks.sets import NoisySet
 from labelsure.client import Client
@@ -28,12 +27,12 @@ class Bench:
 
     def run(self, noisy: NoisySet, table: pd.DataFrame, seed: int, **fields: str) -> pd.DataFrame:
         """labelsure's scores, in the order of the set's items."""
-        model_id = self.client.train(upload_table(self.client, table, **fields), seed=seed)
-        scores = read_scores(self.client, model_id).drop_columns("distribution").to_pandas()
+        model_id = self.client.train(self.client.upload(table, **fields), seed=seed)
+        scores = self.client.scores_table(model_id).drop_columns("distribution").to_pandas()
         scores = scores.set_index("id").loc[noisy.table["id"]]
         scores.attrs = self.client.report(model_id)
         if "text" not in table:
-            self.client.call("DELETE", f"datasets/{scores.attrs['dataset_id']}")
+            self.client.delete(scores.attrs["dataset_id"])
         return scores
 
 
@@ -134,9 +133,6 @@ def confidence_sets(bench: Bench) -> Iterator[tuple[NoisySet, peers.Matrix]]:
         noisy = sets.load(bench.data, name)
         yield _relabelled(noisy, name, peers.vote_shares(noisy, sets.load_votes(bench.data, name)))
     whole = sets.load(bench.data, "cifar10n-worst")
-    # As in the ILFC paper, the labeller is weak and calibrated. It learns from other items.
-    features = whole.table.filter(like="feature").to_numpy()[:, :16]
-    weak = peers.LogisticRegression(max_iter=1000).fit(features[-1000:], whole.truth[-1000:])
-    first = slice(10_000)
-    noisy = NoisySet("", whole.table[first], whole.classes, whole.truth[first], whole.labels[first])
-    yield _relabelled(noisy, "cifar10-weak", weak.predict_proba(features[first]))
+    features, first = whole.table.filter(like="feature").to_numpy(), np.arange(10_000)
+    weak = noise.weak_classifier(features, whole.truth, 0.3)[first]
+    yield _relabelled(whole.take(first), "cifar10-weak", weak)

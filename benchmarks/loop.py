@@ -8,7 +8,6 @@ import numpy as np
 
 from benchmarks import peers
 from benchmarks.finding import Bench, Row
-from benchmarks.harness import read_scores, upload_table
 from benchmarks.sets import NoisySet
 
 ITEMS = 2000
@@ -27,12 +26,11 @@ def cut(bench: Bench, whole: NoisySet) -> Iterator[tuple[int, NoisySet, peers.Ma
 def ours(bench: Bench, noisy: NoisySet, seed: int) -> Row:
     client, ids = bench.client, noisy.table["id"].astype(str)
     truth = dict(zip(ids, noisy.names(noisy.truth), strict=True))
-    dataset_id = upload_table(client, noisy.table)
+    dataset_id = client.upload(noisy.table)
 
     def new_queue() -> tuple[str, Row]:
         model_id = client.train(dataset_id, seed=seed)
-        queue = client.call("GET", f"models/{model_id}/queue", params={"budget": BUDGET})
-        return model_id, queue.json()
+        return model_id, client.queue(model_id, BUDGET)
 
     queues, seconds = [new_queue()], []
     for _ in range(ROUNDS):
@@ -40,15 +38,15 @@ def ours(bench: Bench, noisy: NoisySet, seed: int) -> Row:
             {"id": item["id"], "label": truth[item["id"]]} for item in queues[-1][1]["items"]
         ]
         start = time.perf_counter()
-        client.call("POST", f"datasets/{dataset_id}/reviews", json={"reviews": reviews})
+        client.review(dataset_id, reviews)
         queues.append(new_queue())
         seconds.append(time.perf_counter() - start)
 
-    scores = read_scores(client, queues[-1][0]).select(["id", "corrected_label"]).to_pylist()
+    scores = client.scores_table(queues[-1][0]).select(["id", "corrected_label"]).to_pylist()
     calibrated = [queue for model_id, queue in queues if client.report(model_id)["calibrated"]]
     offered = [item for queue in calibrated for item in queue["items"]]
     if "text" not in noisy.table:
-        client.call("DELETE", f"datasets/{dataset_id}")
+        client.delete(dataset_id)
     return {
         "left": np.mean([score["corrected_label"] != truth[score["id"]] for score in scores]),
         "expected": sum(queue["expected_errors"] for queue in calibrated),

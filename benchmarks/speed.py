@@ -15,7 +15,6 @@ from sklearn.metrics import average_precision_score
 from sklearn.preprocessing import normalize
 
 from benchmarks import peers
-from benchmarks.harness import read_scores
 from labelsure.client import Client
 from labelsure.settings import Settings
 
@@ -79,7 +78,7 @@ def texts(client: Client, data: Path, scratch: Path, count: int) -> list[Row]:
 
 def _race(client: Client, stock: Stock, warm: Path, file: Path, wrong: pd.Series) -> list[Row]:
     def ours(path: Path) -> tuple[list[str], tuple[np.ndarray, ...]]:
-        scores = read_scores(client, client.train(client.upload(path)))
+        scores = client.scores_table(client.train(client.upload(path)))
         return scores["id"].to_pylist(), (scores["confidence"].to_numpy(),)
 
     def theirs(path: Path) -> tuple[list[str], tuple[np.ndarray, ...]]:

@@ -10,7 +10,6 @@ from sklearn.datasets import load_digits
 from sklearn.metrics import roc_auc_score
 
 from benchmarks import noise
-from benchmarks.harness import read_scores, upload_table
 from labelsure.client import Client
 
 Row = dict[str, Any]
@@ -20,10 +19,10 @@ def _run(
     client: Client, columns: dict[str, Any], sample: str = "unknown", **job: Any
 ) -> tuple[dict[str, np.ndarray], Row]:
     """The scores' columns in row order, and the report."""
-    dataset_id = upload_table(client, columns, trusted_sample=sample)
+    dataset_id = client.upload(columns, trusted_sample=sample)
     model_id = client.train(dataset_id, **job)
-    scores, report = read_scores(client, model_id), client.report(model_id)
-    client.call("DELETE", f"datasets/{dataset_id}")
+    scores, report = client.scores_table(model_id), client.report(model_id)
+    client.delete(dataset_id)
     order = np.argsort(np.asarray(scores["id"]).astype(int))
     plain = [name for name in scores.column_names if "distribution" not in name]
     return {name: np.asarray(scores[name])[order] for name in plain}, report

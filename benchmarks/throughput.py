@@ -8,13 +8,15 @@ from statistics import median
 import numpy as np
 import torch
 from PIL import Image
+from tokenizers import Tokenizer
 from torch.utils.data import DataLoader, Dataset
 from torchvision import transforms
+from transformers import AutoModel
 
 from benchmarks.papers.trials import to_labels
 from labelsure.models import networks
 from labelsure.models.encoders import source
-from labelsure.models.encoders.image import ImageEncoder
+from labelsure.models.encoders.image import SIDE, ImageEncoder
 from labelsure.models.encoders.text import TextEncoder
 from labelsure.models.method import Task
 from labelsure.models.options import CrossEntropyOptions
@@ -85,12 +87,29 @@ def trainers(items: int) -> None:
 
 
 def encoders(items: int) -> None:
+    """Beside the same weights in plain PyTorch, in fp32 and batches of 32, on ready inputs."""
     settings, picture = Settings(), Image.effect_noise((320, 240), 50).convert("RGB")
+    text, device = "The match ended in a draw. " * 6, best_device()
     for kind, encoder_type, name, item in (
         ("image", ImageEncoder, settings.image_encoder, lambda: picture),
-        ("text", TextEncoder, settings.text_encoder, "The match ended in a draw. " * 6),
+        ("text", TextEncoder, settings.text_encoder, text),
     ):
-        encoder = encoder_type(source.find(kind, name), settings.cache_dir)
+        found = source.find(kind, name)
+        encoder = encoder_type(found, settings.cache_dir)
         list(encoder.encode([item] * 8))
-        seconds = _seconds(partial(list, encoder.encode([item] * items)))
-        print(f"{name}: {items / seconds:.0f} {kind}s/s", flush=True)
+        ours = items / _seconds(partial(list, encoder.encode([item] * items)))
+
+        batch = torch.zeros(32, 3, SIDE, SIDE)
+        if kind == "text":
+            tokenizer = Tokenizer.from_file(str(found.folder / "tokenizer.json"))
+            batch = torch.tensor([tokenizer.encode(text).ids] * 32)
+        model = AutoModel.from_pretrained(found.folder).to(device)
+        _plain_encoding(model, batch, 1)
+        plain = items / _seconds(partial(_plain_encoding, model, batch, items // 32))
+        print(f"{name}: {ours:.0f} {kind}s/s, plain {plain:.0f}: {ours / plain:.2f}x", flush=True)
+
+
+@torch.inference_mode()
+def _plain_encoding(model: torch.nn.Module, batch: torch.Tensor, times: int) -> None:
+    for _ in range(times):
+        model(batch.to(best_device())).last_hidden_state.mean(1).cpu()

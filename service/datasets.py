@@ -4,24 +4,28 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Form, UploadFile
 from pydantic import ValidationError
+from sqlalchemy.orm import Session
 
 from labelsure.bridge.stored import version_folder
 from labelsure.datasets.dataset import Summary, load_rejects
 from labelsure.datasets.sheet import ColumnMapping, Reject
-from labelsure.dispatch import SHORT_QUEUE
 from labelsure.errors import InvalidInput
 from labelsure.service.context import Context, Limit, Offset, Page, Services, page_of_rows
-from labelsure.service.once import Once
+from labelsure.service.once import Once, Receipt
 from labelsure.service.problems import describe
-from labelsure.store import cleaning
+from labelsure.store import cleaning, is_disk_full, is_outage
 from labelsure.store.database import require
 from labelsure.store.tables import DatasetRow, JobRow, new_id
+from labelsure.store.workers import SHORT_QUEUE
 
 router = APIRouter(prefix="/v1/datasets", tags=["datasets"])
+
+# An upload that no job claims, because the API died meanwhile, is removed after this long.
+_UNCLAIMED_SECONDS = 24 * 3600
 
 TrustedSample = Annotated[
     Literal["random", "selected", "unknown"],
@@ -53,27 +57,38 @@ def show_dataset(row: DatasetRow) -> DatasetRead:
 
 
 @contextmanager
-def _import_job(
-    context: Services, dataset_id: str, file: UploadFile, mapping: str, trusted_sample: str
-) -> Iterator[JobRow]:
-    """Store the upload. Its job is sent if the block records it, and else the upload is removed."""
+def _importing(
+    context: Services, once: Receipt, dataset_id: str, file: UploadFile, config: dict[str, Any]
+) -> Iterator[Session]:
+    """Store the upload, and queue its import in the block's transaction."""
+    store = context.store
+    job = JobRow(
+        id=new_id(), dataset_id=dataset_id, kind="import", queue=SHORT_QUEUE, config=config
+    )
+    target = store.blobs.upload(dataset_id, job.id)
+    with store.database.writing() as session:
+        unclaimed = cleaning.schedule(session, store, target, after=_UNCLAIMED_SECONDS)
+    with store.blobs.creating(target) as draft, draft.open("wb") as copy:
+        shutil.copyfileobj(file.file, copy, 2**20)
+    try:
+        with once.writing() as session:
+            yield session
+            session.add(job)
+            session.delete(session.merge(unclaimed))
+    except Exception as error:
+        # A commit whose answer was lost may have taken effect, and then the file is needed.
+        if is_disk_full(error) or not is_outage(error):
+            store.blobs.remove(target)
+        raise
+    context.dispatcher.send(job)
+
+
+def _config(mapping: str, trusted_sample: str) -> dict[str, Any]:
     try:
         columns = ColumnMapping.model_validate_json(mapping)
     except ValidationError as error:
         raise InvalidInput(f"The mapping is wrong: {describe(error.errors())}") from None
-    config = {"mapping": columns.model_dump(), "trusted_sample": trusted_sample}
-    job = JobRow(
-        id=new_id(), dataset_id=dataset_id, kind="import", queue=SHORT_QUEUE, config=config
-    )
-    target = context.store.blobs.upload(dataset_id, job.id)
-    with context.store.blobs.creating(target) as draft, draft.open("wb") as copy:
-        shutil.copyfileobj(file.file, copy, 2**20)
-    try:
-        yield job
-    except Exception:
-        context.store.blobs.remove(target)
-        raise
-    context.dispatcher.send(job)
+    return {"mapping": columns.model_dump(), "trusted_sample": trusted_sample}
 
 
 @router.post("", status_code=202)
@@ -89,13 +104,9 @@ def create_dataset(
     # PostgreSQL cannot store a NUL.
     name = (name or file.filename or "").replace("\0", "")
     row = DatasetRow(id=new_id(), name=name, trusted_sample=trusted_sample)
-    with (
-        _import_job(context, row.id, file, mapping, trusted_sample) as job,
-        once.writing() as session,
-    ):
+    with _importing(context, once, row.id, file, _config(mapping, trusted_sample)) as session:
         session.add(row)
         session.flush()
-        session.add(job)
         return once.keep(session, show_dataset(row))
 
 
@@ -110,13 +121,9 @@ def append_items(
 ) -> DatasetRead:
     """Add items or votes. If the file cannot be used, `error` says why and nothing changes."""
     context.store.database.get(DatasetRow, dataset_id)
-    with (
-        _import_job(context, dataset_id, file, mapping, trusted_sample) as job,
-        once.writing() as session,
-    ):
+    with _importing(context, once, dataset_id, file, _config(mapping, trusted_sample)) as session:
         row = require(session, DatasetRow, dataset_id)
         row.status = "importing"
-        session.add(job)
         return once.keep(session, show_dataset(row))
 
 

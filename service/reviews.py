@@ -14,6 +14,7 @@ from labelsure.bridge.stored import version_folder
 from labelsure.datasets.roles import listed
 from labelsure.errors import InvalidInput
 from labelsure.service.context import Context, Limit, Offset, Page
+from labelsure.service.once import Once
 from labelsure.service.queue import Queue, QueueRequest, next_queue
 from labelsure.store import Store, reviews
 from labelsure.store.database import require
@@ -71,7 +72,7 @@ class ReviewRead(BaseModel):
 
 
 @router.post("/datasets/{dataset_id}/reviews")
-def add_reviews(context: Context, dataset_id: str, body: ReviewsCreate) -> Recorded:
+def add_reviews(context: Context, once: Once, dataset_id: str, body: ReviewsCreate) -> Recorded:
     """Record verdicts, all or none. The next job learns from them as trusted labels."""
     store = context.store
     _check(store, store.database.get(DatasetRow, dataset_id), body.reviews)
@@ -84,9 +85,10 @@ def add_reviews(context: Context, dataset_id: str, body: ReviewsCreate) -> Recor
         )
         for review in body.reviews
     ]
-    with store.database.writing() as session:
-        recorded = reviews.record(session, dataset_id, rows)
-        return Recorded(recorded=len(recorded), reviewed=len(reviews.reviewed(session, dataset_id)))
+    with once.writing() as session:
+        recorded = len(reviews.record(session, dataset_id, rows))
+        reviewed = len(reviews.reviewed(session, dataset_id))
+        return once.keep(session, Recorded(recorded=recorded, reviewed=reviewed))
 
 
 def _check(store: Store, dataset: DatasetRow, given: list[Review]) -> None:
