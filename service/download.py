@@ -1,10 +1,27 @@
-"""A model's files as one zip, streamed."""
+"""Files that are streamed to the caller."""
 
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from fastapi.responses import StreamingResponse
+
 FILES = ("model.json", "model.safetensors")
+_MEDIA_TYPES = {
+    "csv": "text/csv; charset=utf-8",
+    "json": "application/json",
+    "jsonl": "application/x-ndjson",
+    "parquet": "application/vnd.apache.parquet",
+    "zip": "application/zip",
+}
+
+
+def attachment(content: Iterator[bytes], name: str, suffix: str) -> StreamingResponse:
+    return StreamingResponse(
+        content,
+        media_type=_MEDIA_TYPES[suffix],
+        headers={"Content-Disposition": f'attachment; filename="{name}.{suffix}"'},
+    )
 
 
 class _Sink:

@@ -17,7 +17,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from labelsure.bridge import stored
 from labelsure.datasets.dataset import load_manifest
 from labelsure.datasets.images import decode
-from labelsure.datasets.table_features import FeatureColumn, _places
+from labelsure.datasets.table_features import FeatureColumn, feature_places
 from labelsure.errors import Conflict, TooLarge
 from labelsure.service.context import Context
 from labelsure.store import Store
@@ -102,7 +102,7 @@ def _texts(folder: Path, body: ContentRequest) -> Iterator[Content]:
 
 
 def _values(folder: Path, ids: list[str], features: list[FeatureColumn]) -> Iterator[Content]:
-    starts = {feature.name: at.start for feature, at in _places(features)}
+    starts = {feature.name: at.start for feature, at in feature_places(features)}
     shown = {
         feature.name: "numbers" if feature.type == "number" else "categories"
         for feature in [feature for feature in features if feature.type != "vector"][:MOST_COLUMNS]
@@ -127,7 +127,7 @@ def _thumbnails(
     keys = {item["id"]: item["key"] for item in _rows(folder, body.ids, ["key"])}
     thumbnails = {
         key: _thumbnail(data, body.side, store.settings.max_pixels)
-        for key, data in stored.images(store, row, set(keys.values()))
+        for key, data in stored.images(store, row).read(keys.values())
     }
     return (Content(id=own, thumbnail=thumbnails.get(key)) for own, key in keys.items())
 

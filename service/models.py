@@ -8,6 +8,7 @@ from fastapi import APIRouter, Query
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel
 
+from labelsure.datasets import writers
 from labelsure.errors import TooLarge
 from labelsure.models.options import FLAG_THRESHOLD
 from labelsure.models.report.schema import Interval, Report
@@ -79,28 +80,21 @@ def list_scores(
     offset: Offset = 0,
     limit: Limit = 100,
     threshold: Annotated[float, Query(ge=0, le=1)] = FLAG_THRESHOLD,
-    file_format: Annotated[Literal["json", scores.Format], Query(alias="format")] = "json",
+    file_format: Annotated[Literal["json", writers.Format], Query(alias="format")] = "json",
 ) -> Page[Score] | StreamingResponse:
     """The dataset's items, least confident first: a page as JSON, or all of them as a file."""
     path = _folder(context.store, model_id) / "scores.parquet"
     if file_format == "json":
         items, total = scores.read_page(path, offset, limit, threshold)
         return Page(items=items, total=total, offset=offset, limit=limit)
-    return StreamingResponse(
-        scores.stream(path, file_format, threshold),
-        media_type=scores.MEDIA_TYPES[file_format],
-        headers={"Content-Disposition": f'attachment; filename="scores.{file_format}"'},
-    )
+    content = writers.write(scores.read_all(path, threshold), file_format)
+    return download.attachment(content, "scores", file_format)
 
 
 @router.get("/{model_id}/download", response_class=StreamingResponse)
 def download_model(context: Context, model_id: str) -> StreamingResponse:
     """A zip of `model.safetensors` and `model.json`."""
-    return StreamingResponse(
-        download.zipped(_folder(context.store, model_id)),
-        media_type="application/zip",
-        headers={"Content-Disposition": 'attachment; filename="model.zip"'},
-    )
+    return download.attachment(download.zipped(_folder(context.store, model_id)), "model", "zip")
 
 
 @router.post("/{model_id}/score", response_model_exclude_unset=True)

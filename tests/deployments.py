@@ -19,11 +19,11 @@ import psutil
 import psycopg
 import yaml
 
-from benchmarks.harness import KEY, free_port
+from labelsure.cli.embedded import free_port
 from labelsure.client import Client
 from labelsure.settings import Settings
 from labelsure.store import Store
-from tests.samples import wait_for
+from tests.samples import KEY, wait_for
 
 ROOT = Path(__file__).parents[1]
 SECRETS = {"LABELSURE_API_KEY": KEY, "POSTGRES_PASSWORD": "pg-secret", "REDIS_PASSWORD": "r-secret"}

@@ -17,6 +17,7 @@ from labelsure.models.options import parse_options
 from labelsure.models.progress import silent
 from labelsure.models.report.build import build_report
 
+KEY = "local-run"
 TOPICS = {
     "food": ["bread", "soup", "rice", "cheese", "apple", "salt"],
     "sport": ["goal", "match", "team", "race", "coach", "score"],

@@ -90,6 +90,6 @@ class FeatureCache:
 
     def _contents(self, dataset: Dataset) -> Iterator[tuple[int, Any]]:
         if self.preprocessing.kind == "image":
-            return stored.images(self._store, self._row, self.missing)
+            return stored.images(self._store, self._row).read(list(self.missing))
         texts = dict(zip(*dataset.items.select(["key", "text"]).to_pydict().values(), strict=True))
         return ((key, texts[key]) for key in sorted(self.missing))

@@ -5,7 +5,6 @@ from functools import partial
 from labelsure.datasets.dataset import load_ids
 from labelsure.datasets.importer import import_file, import_sheet
 from labelsure.datasets.sheet import ColumnMapping
-from labelsure.errors import LabelsureError
 from labelsure.label_studio.importing import open_project
 from labelsure.store import jobs
 from labelsure.store.database import require
@@ -20,29 +19,24 @@ def run(lease: jobs.Lease) -> None:
     upload, version = store.blobs.upload(before.id, job.id), new_id()
     previous = store.blobs.version(before.id, before.version) if before.version else None
     progress("reading", 0)
-    try:
-        with store.blobs.creating(store.blobs.version(before.id, version)) as folder:
-            earlier = store.blobs.fetch(previous) if previous else None
-            if job.config.get("label_studio"):
-                known_ids = load_ids(earlier) if earlier else set()
-                project = open_project(
-                    before, known_ids, store.settings, lambda done: progress("reading", done / 10)
-                )
-                # A project may have changed since the last import, so each has its own digest.
-                add = partial(import_sheet, project, job.id, ColumnMapping())
-            else:
-                mapping = ColumnMapping(**job.config["mapping"])
-                add = partial(import_file, store.blobs.fetch(upload), mapping)
-            summary = add(
-                previous=earlier,
-                target=folder,
-                settings=store.settings,
-                progress=lambda done: progress("checking images", done),
-            ).manifest.summary
-    except LabelsureError as error:
-        lease.fail(str(error))
-        store.blobs.remove(upload)
-        return
+    with store.blobs.creating(store.blobs.version(before.id, version)) as folder:
+        earlier = store.blobs.fetch(previous) if previous else None
+        if job.config.get("label_studio"):
+            known_ids = load_ids(earlier) if earlier else set()
+            project = open_project(
+                before, known_ids, store.settings, lambda done: progress("reading", done / 10)
+            )
+            # A project may have changed since the last import, so each has its own digest.
+            add = partial(import_sheet, project, job.id, ColumnMapping())
+        else:
+            mapping = ColumnMapping(**job.config["mapping"])
+            add = partial(import_file, store.blobs.fetch(upload), mapping)
+        summary = add(
+            previous=earlier,
+            target=folder,
+            settings=store.settings,
+            progress=lambda done: progress("checking images", done),
+        ).manifest.summary
     with lease.writing() as (session, job):
         dataset = require(session, DatasetRow, job.dataset_id)
         had_trusted, sample = before.summary.get("trusted", 0), job.config["trusted_sample"]
@@ -51,7 +45,3 @@ def run(lease: jobs.Lease) -> None:
             dataset.trusted_sample = "selected" if had_trusted else sample
         dataset.version, dataset.summary = version, summary.model_dump()
         jobs.finish(session, job, "succeeded")
-        in_use = jobs.any_running(session, dataset.id)
-    store.blobs.remove(upload)
-    if previous and not in_use:
-        store.blobs.remove(previous)

@@ -22,7 +22,7 @@ def mapped_pixels(
     places = defaultdict(list)
     for place, key in enumerate(keys):
         places[key].append(place)
-    keyed, contents = itertools.tee(stored.images(store, row, set(places)))
+    keyed, contents = itertools.tee(stored.images(store, row).read(places))
     decoded = features.pixels((data for _, data in contents), options, store.settings)
     with tempfile.TemporaryFile(dir=store.settings.data_dir) as file:
         for done, ((key, _), pixels) in enumerate(zip(keyed, decoded, strict=True)):

@@ -6,7 +6,6 @@ from fastapi import APIRouter
 from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import select
 
-from labelsure.dispatch import SHORT_QUEUE
 from labelsure.errors import Conflict
 from labelsure.label_studio.link import Source, control_of
 from labelsure.label_studio.server import ServerError, connect, require_configured
@@ -16,6 +15,7 @@ from labelsure.service.jobs import JobRead
 from labelsure.service.once import Once, Receipt
 from labelsure.store.database import require
 from labelsure.store.tables import DatasetRow, JobRow, ModelRow, new_id
+from labelsure.store.workers import SHORT_QUEUE
 
 router = APIRouter(prefix="/label-studio")
 

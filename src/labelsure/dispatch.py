@@ -11,7 +11,6 @@ from kombu.transport.sqlalchemy import Transport
 from labelsure.settings import Settings
 from labelsure.store.tables import JobRow
 from labelsure.store.workers import QUEUES
-from labelsure.store.workers import SHORT_QUEUE as SHORT_QUEUE
 
 TASK = "labelsure.run_job"
 

@@ -9,13 +9,14 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from labelsure.datasets import cleaning, writers
-from labelsure.datasets.dataset import ORIGINALS, ImageReader, image_shards
+from labelsure.datasets.dataset import IMAGE_SHARDS, ORIGINALS
 from labelsure.datasets.export import cleaned_rows
+from labelsure.datasets.image_shards import ImageReader
 from labelsure.settings import Settings
 from labelsure.store import Store, reviews
 from tests.samples import csv_bytes, imported, picture, table_rows, upload
 
-WRITERS = {"csv": writers.write_csv, "jsonl": writers.write_jsonl, "parquet": writers.write_parquet}
+FORMATS = ("csv", "jsonl", "parquet")
 
 
 def decide(dataset, scores=(), verdicts=(), corrections="all"):
@@ -31,7 +32,7 @@ def decide(dataset, scores=(), verdicts=(), corrections="all"):
 def export(dataset, file_format, images=None, **evidence):
     originals = [io.BytesIO(path.read_bytes()) for path in sorted(dataset.folder.glob(ORIGINALS))]
     tables = cleaned_rows(dataset.manifest, originals, decide(dataset, **evidence), images)
-    return b"".join(WRITERS[file_format](tables))
+    return b"".join(writers.write(tables, file_format))
 
 
 def lines(data):
@@ -101,7 +102,7 @@ def test_appended_files_join_under_the_first_files_names(read):
 nasty = st.text("a1 =+-@',;\t\"\n\r\\é", min_size=1, max_size=6).filter(str.strip)
 
 
-@pytest.mark.parametrize("file_format", WRITERS)
+@pytest.mark.parametrize("file_format", FORMATS)
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=20)
 @given(
     rows=st.lists(st.tuples(nasty, nasty, nasty), min_size=2, max_size=6, unique_by=lambda r: r[0])
@@ -146,7 +147,7 @@ def test_images_that_came_in_parquet_leave_in_parquet(read):
     images = [{"bytes": picture("red", seed), "path": None} for seed in (0, 1, 0)]
     pq.write_table(pa.table({"image": images, "label": list("aba")}), file := io.BytesIO())
     dataset = read(file.getvalue())
-    again = read(export(dataset, "parquet", ImageReader(image_shards(dataset.folder))))
+    again = read(export(dataset, "parquet", ImageReader(dataset.folder.glob(IMAGE_SHARDS))))
     assert again.items == dataset.items
 
 

@@ -7,7 +7,8 @@ import pyarrow.parquet as pq
 import pytest
 from PIL import Image
 
-from labelsure.datasets.dataset import image_shards, stored_images
+from labelsure.datasets.dataset import IMAGE_SHARDS
+from labelsure.datasets.image_shards import ImageReader
 from labelsure.datasets.images import decode
 from labelsure.errors import InvalidInput
 from tests.samples import image_bytes, picture, zip_bytes
@@ -77,7 +78,7 @@ def test_a_cut_jpeg_is_rejected_by_name_and_the_rest_keep_their_labels(read):
     assert (dataset.ids, dataset.labels) == (["a/1.png", "b/3.png"], ["a", "b"])
     assert {reject.file for reject in dataset.rejects} == {"a/2.jpg", "b/x.doc"}
     keys = dataset.items["key"].to_pylist()
-    assert dict(stored_images(*image_shards(dataset.folder), set(keys))) == {
+    assert dict(ImageReader(dataset.folder.glob(IMAGE_SHARDS)).read(keys)) == {
         keys[0]: RED,
         keys[1]: BLUE,
     }

@@ -274,7 +274,7 @@ def test_a_chained_sagemaker_image_manifest(read):
     ]
 
 
-@pytest.mark.parametrize("file_format", test_export.WRITERS)
+@pytest.mark.parametrize("file_format", test_export.FORMATS)
 @pytest.mark.parametrize(
     "files",
     [

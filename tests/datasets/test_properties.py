@@ -15,7 +15,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from labelsure.errors import InvalidInput
-from tests.datasets.test_export import WRITERS, export
+from tests.datasets.test_export import FORMATS, export
 from tests.datasets.test_limits import FILES, parquet_bytes, tar_bytes
 from tests.datasets.test_platforms import cvat_xml, manifest, manifest_line, task
 from tests.datasets.test_workbooks import ROWS, workbook
@@ -47,7 +47,7 @@ def exports_or_refuses(read, data):
     with suppress(InvalidInput):
         dataset = read(data)
         assert dataset.summary.items == len(set(dataset.ids)) > 0
-        for file_format in WRITERS:
+        for file_format in FORMATS:
             assert export(dataset, file_format)
 
 
@@ -144,5 +144,5 @@ def test_numbers_come_back_exactly(read, write, numbers):
         write([{"size": size, "label": "ab"[at % 2]} for at, size in enumerate(numbers)])
     )
     assert dataset.table_values().numbers[:, 0].tolist() == numbers
-    for file_format in WRITERS:
+    for file_format in FORMATS:
         assert read(export(dataset, file_format)).items["key"] == dataset.items["key"]

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from benchmarks.harness import KEY, free_port
+from labelsure.cli.embedded import free_port
 from labelsure.errors import LabelsureError
 from tests.deployments import Deployment, Process
-from tests.samples import csv_bytes, imported, table_rows, upload, wait_for
+from tests.samples import KEY, csv_bytes, imported, table_rows, upload, wait_for
 
 pytestmark = pytest.mark.integration
 

@@ -6,9 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.harness import KEY
 from tests import deployments
-from tests.samples import csv_bytes, table_rows, upload
+from tests.samples import KEY, csv_bytes, table_rows, upload
 
 pytestmark = pytest.mark.integration
 

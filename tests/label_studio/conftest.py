@@ -6,8 +6,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import httpx
 import pytest
 
-from benchmarks.harness import free_port, running_service
-from tests.samples import wait_for
+from labelsure.cli.embedded import free_port, running_service
+from tests.samples import KEY, wait_for
 
 LEGACY_TOKEN = "0123456789abcdef0123456789abcdef01234567"
 QUIET = {
@@ -106,5 +106,6 @@ def linked(installation, tmp_path_factory, tiny_encoders):
     """A service that has a personal access token."""
     token = installation.run_with().call("POST", "token/")["token"]
     settings = {"label_studio_url": installation.url, "label_studio_token": token}
+    settings["api_key"] = KEY
     with running_service(tmp_path_factory.mktemp("data"), **tiny_encoders, **settings) as running:
         yield running[0]

@@ -2,14 +2,13 @@
 
 import pytest
 
-from benchmarks.harness import KEY
 from labelsure.errors import InvalidInput, LabelsureError
 from labelsure.label_studio.config import controls
 from labelsure.label_studio.server import connect
 from labelsure.service.label_studio import predicting
 from labelsure.settings import Settings
 from labelsure.store import Store
-from tests.samples import csv_bytes, table_rows, upload
+from tests.samples import KEY, csv_bytes, table_rows, upload
 
 CONFIG = """<View><Table name="row" value="$item"/>
 <Choices name="spam" toName="row"><Choice value="yes"/><Choice value="no"/></Choices>

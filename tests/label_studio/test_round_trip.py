@@ -6,12 +6,12 @@ import json
 import pyarrow.parquet as pq
 import pytest
 
-from benchmarks.harness import KEY
 from labelsure.errors import LabelsureError
 from labelsure.label_studio import server
 from labelsure.settings import Settings
 from tests.samples import (
     COLOURS,
+    KEY,
     TOPICS,
     csv_bytes,
     image_files,

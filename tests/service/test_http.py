@@ -1,10 +1,9 @@
 import httpx
 import pytest
 
-from benchmarks.harness import KEY
 from labelsure.service.auth import ensure_key, key_file
 from labelsure.settings import Settings
-from tests.samples import csv_bytes, table_rows, upload
+from tests.samples import KEY, csv_bytes, table_rows, upload
 
 
 @pytest.mark.parametrize("header", [None, "Bearer wrong", "Basic !!!", "Bearer ", KEY])

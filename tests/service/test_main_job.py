@@ -6,7 +6,6 @@ import random
 
 import pytest
 
-from benchmarks.harness import read_scores
 from labelsure import demo
 from labelsure.errors import LabelsureError
 from tests.samples import csv_bytes, image_files, imported, table_rows, text_rows, upload, zip_bytes
@@ -91,7 +90,7 @@ def test_pages_and_files_hold_the_same_scores(client, table_model):
     page = client.call("GET", path, params={"offset": 140, "limit": 50}).json()
     assert (page["items"], page["total"]) == (everything[140:], 150)
     assert client.call("GET", path, params={"offset": 150}).json()["items"] == []
-    assert read_scores(client, table_model).to_pylist() == everything
+    assert client.scores_table(table_model).to_pylist() == everything
     rows = list(
         csv.DictReader(io.StringIO(client.call("GET", path, params={"format": "csv"}).text))
     )

@@ -2,7 +2,7 @@
 
 import pytest
 
-from benchmarks.harness import running_service
+from labelsure.cli.embedded import running_service
 from tests.samples import csv_bytes, image_files, upload, zip_bytes
 
 pytestmark = pytest.mark.pretrained

@@ -88,8 +88,6 @@ def workers(
 @app.command()
 def demo(url: str = "http://127.0.0.1:8000", data_dir: DataDir = None) -> None:
     """Send a running service handwritten digits with some wrong labels, and show what it finds."""
-    import httpx
-
     from labelsure.client import Client
     from labelsure.demo import run
     from labelsure.service.auth import stored_key
@@ -97,10 +95,7 @@ def demo(url: str = "http://127.0.0.1:8000", data_dir: DataDir = None) -> None:
     key = stored_key(read_settings(data_dir))
     if key is None:
         raise LabelsureError("There is no API key. Run `labelsure serve` from this folder first.")
-    try:
-        run(Client(url, key))
-    except httpx.TransportError:
-        raise LabelsureError(f"Nothing answers at {url}. Run `labelsure serve` first.") from None
+    run(Client(url, key))
 
 
 app.command("audit")(audit.command)

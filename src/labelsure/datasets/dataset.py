@@ -1,9 +1,8 @@
 """A validated dataset, and its immutable form on disk: Parquet files and a manifest."""
 
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO, Literal, Self
+from typing import Literal, Self
 
 import numpy as np
 import pyarrow as pa
@@ -38,9 +37,10 @@ VOTES = pa.schema(
 REJECTS = pa.schema(
     {"row": pa.int64(), "file": pa.string(), "id": pa.string(), "reason": pa.string()}
 )
-IMAGES = pa.schema({"key": pa.int64(), "bytes": pa.large_binary()})
 IMAGE_SHARDS = "images-*.parquet"
 ORIGINALS = "originals-*.parquet"
+# Both of those: the large files, which each upload adds and later versions keep.
+PER_UPLOAD = "*-*.parquet"
 _GROUP_BYTES = 32 * 2**20
 
 
@@ -136,36 +136,3 @@ def load_ids(folder: Path) -> set[str]:
 
 def load_rejects(folder: Path) -> list[Reject]:
     return [Reject(**row) for row in pq.ParquetFile(folder / "rejects.parquet").read().to_pylist()]
-
-
-def image_shards(folder: Path) -> list[Path]:
-    return sorted(folder.glob(IMAGE_SHARDS))
-
-
-def stored_images(shard: Path | BinaryIO, keys: set[int]) -> Iterator[tuple[int, bytes]]:
-    """The bytes of the shard's images that have these keys. Only their row groups are read."""
-    file = pq.ParquetFile(shard)
-    for group in range(file.num_row_groups):
-        held = file.read_row_group(group, ["key"], use_threads=False)["key"].to_pylist()
-        if not keys.isdisjoint(held):
-            for key, data in zip(held, file.read_row_group(group)["bytes"], strict=True):
-                if key in keys:
-                    yield key, data.as_py()
-
-
-class ImageReader:
-    """Reads images by key, in any order. Stored order is the fastest."""
-
-    def __init__(self, shards: Iterable[BinaryIO]) -> None:
-        self._places: dict[int, tuple[pq.ParquetFile, int]] = {}
-        self._held: dict[int, bytes] = {}
-        for file in map(pq.ParquetFile, shards):
-            for group in range(file.num_row_groups):
-                keys = file.read_row_group(group, ["key"])["key"].to_pylist()
-                self._places |= dict.fromkeys(keys, (file, group))
-
-    def read(self, key: int) -> bytes:
-        if key not in self._held:
-            file, group = self._places[key]
-            self._held = dict(zip(*file.read_row_group(group).to_pydict().values(), strict=True))
-        return self._held[key]

@@ -11,7 +11,8 @@ import pyarrow.parquet as pq
 
 from labelsure.datasets import cells
 from labelsure.datasets.columns import common_schema, conform, with_column
-from labelsure.datasets.dataset import ImageReader, Manifest
+from labelsure.datasets.dataset import Manifest
+from labelsure.datasets.image_shards import ImageReader
 from labelsure.datasets.roles import OWN_PREFIX
 
 ADDED = ("original_label", "label", "decided_by", "confidence")
@@ -76,5 +77,9 @@ def _cleaned(
 
 
 def _embedded(paths: pa.ChunkedArray, decided: pa.Table, images: ImageReader) -> pa.Array:
-    pairs = zip(decided["key"].to_pylist(), cells.parse(paths, cells.to_text), strict=True)
-    return pa.array([(images.read(key), path) for key, path in pairs], _EMBEDDED)
+    keys = decided["key"].to_pylist()
+    files, pairs = (
+        dict(images.read(keys)),
+        zip(keys, cells.parse(paths, cells.to_text), strict=True),
+    )
+    return pa.array([(files[key], path) for key, path in pairs], _EMBEDDED)

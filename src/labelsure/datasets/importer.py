@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from pathlib import Path
 
-from labelsure.datasets.dataset import ORIGINALS, Dataset, image_shards
+from labelsure.datasets.dataset import PER_UPLOAD, Dataset
 from labelsure.datasets.merge import merge, require_usable
 from labelsure.datasets.originals import save_originals
 from labelsure.datasets.readers import open_sheet
@@ -52,7 +52,7 @@ def import_sheet(
     """A sheet whose `digest` the dataset has met before is not read."""
     dataset = before = Dataset.load(previous) if previous else Dataset.empty()
     target.mkdir()
-    for kept in [*image_shards(previous), *previous.glob(ORIGINALS)] if previous else []:
+    for kept in previous.glob(PER_UPLOAD) if previous else []:
         os.link(kept, target / kept.name)
     if digest not in before.manifest.upload_hashes:
         number = len(before.manifest.upload_hashes)

@@ -5,10 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import pyarrow as pa
-import pyarrow.parquet as pq
-
-from labelsure.datasets.dataset import IMAGES
+from labelsure.datasets.image_shards import write_shard
 from labelsure.datasets.images import decode
 from labelsure.datasets.keys import key_of
 from labelsure.datasets.sheet import Picture
@@ -16,8 +13,6 @@ from labelsure.errors import InvalidInput
 
 _GROUP_BYTES = 64 * 2**20
 _GROUP_IMAGES = 1024
-# Showing one image reads about this much.
-_READ_BYTES = 4 * 2**20
 
 
 @dataclass
@@ -41,17 +36,16 @@ def store_pictures(
 
     stored = StoredPictures()
     faults: dict[int | None, str] = {}
-    with (
-        pq.ParquetWriter(shard, IMAGES, compression="none") as writer,
-        ThreadPoolExecutor(4) as pool,
-    ):
+
+    def good_images(pool: ThreadPoolExecutor) -> Iterator[dict[int, bytes]]:
         for group in _new_images(pictures, stored):
             checked = zip(group, pool.map(fault_of, group.values()), strict=True)
             faults.update({key: fault for key, fault in checked if fault})
-            good = {key: data for key, data in group.items() if key not in faults}
-            table = pa.table([list(good), list(good.values())], IMAGES)
-            writer.write_table(table, 1 + len(table) * _READ_BYTES // (table.nbytes + 1))
+            yield {key: data for key, data in group.items() if key not in faults}
             done(len(stored.keys))
+
+    with ThreadPoolExecutor(4) as pool:
+        write_shard(shard, good_images(pool))
     for index, key in enumerate(stored.keys):
         if key in faults:
             stored.faults[index], stored.keys[index] = faults[key], None

@@ -137,7 +137,7 @@ def read_features(
         raise InvalidInput(f"The file lacks the dataset's feature columns {listed(missing)}.")
     values = _empty(len(table), features)
     faults: dict[int, str] = {}
-    for feature, at in _places(features):
+    for feature, at in feature_places(features):
         column = table[find_column(table, feature.name)]
         if feature.type == "category":
             values.categories[:, at] = cells.parse(column, cells.to_name)[:, None]
@@ -195,7 +195,7 @@ def read_instance(
         raise InvalidInput(f"the features lack {listed(missing)}; send null for a missing value")
     values = _empty(1, features)
     numbers = np.empty(values.numbers.shape[1])
-    for feature, at in _places(features):
+    for feature, at in feature_places(features):
         if feature.type == "category":
             values.categories[0, at] = cells.to_name(by_name[feature.name])
         else:
@@ -245,7 +245,7 @@ def _empty(rows: int, features: list[FeatureColumn]) -> TableValues:
     )
 
 
-def _places(features: list[FeatureColumn]) -> list[tuple[FeatureColumn, slice]]:
+def feature_places(features: list[FeatureColumn]) -> list[tuple[FeatureColumn, slice]]:
     """Where each feature lies among the numbers or the categories, whatever the columns' order."""
     places, used = [], {True: 0, False: 0}
     for feature in sorted(features, key=lambda feature: feature.name.casefold()):

@@ -4,7 +4,7 @@ import csv
 import io
 import json
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, Literal
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -13,12 +13,14 @@ from pydantic_core import to_json
 from labelsure.datasets import cells
 from labelsure.datasets.columns import SPELLS
 
-MEDIA_TYPES = {
-    "jsonl": "application/x-ndjson",
-    "csv": "text/csv; charset=utf-8",
-    "parquet": "application/vnd.apache.parquet",
-}
+Format = Literal["csv", "jsonl", "parquet"]
 _GROUP_BYTES = 16 * 2**20
+
+
+def write(tables: Iterable[pa.Table], file_format: Format, separator: str = ",") -> Iterator[bytes]:
+    if file_format == "csv":
+        return _csv(tables, separator)
+    return (_jsonl if file_format == "jsonl" else _parquet)(tables)
 
 
 def as_json(value: Any) -> bytes:
@@ -40,12 +42,12 @@ def records(table: pa.Table) -> list[dict[str, Any]]:
     return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
-def write_jsonl(tables: Iterable[pa.Table]) -> Iterator[bytes]:
+def _jsonl(tables: Iterable[pa.Table]) -> Iterator[bytes]:
     for table in tables:
         yield b"".join(as_json(row) + b"\n" for row in records(table))
 
 
-def write_csv(tables: Iterable[pa.Table], separator: str = ",") -> Iterator[bytes]:
+def _csv(tables: Iterable[pa.Table], separator: str) -> Iterator[bytes]:
     """A cell that a spreadsheet would run as a formula gets an apostrophe, which import removes."""
     for number, table in enumerate(tables):
         writer = csv.writer(text := io.StringIO(), delimiter=separator)
@@ -68,7 +70,7 @@ def _csv_cells(column: pa.ChunkedArray) -> Iterable[str | None]:
     return cells.parse(column, cell)
 
 
-def write_parquet(tables: Iterable[pa.Table]) -> Iterator[bytes]:
+def _parquet(tables: Iterable[pa.Table]) -> Iterator[bytes]:
     sink, writer = io.BytesIO(), None
     for table in _grouped(tables):
         table = pa.table(list(map(_typed, table.schema, table.columns)), table.column_names)

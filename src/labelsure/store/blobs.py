@@ -86,7 +86,9 @@ class Blobs:
 
     def open(self, path: Path) -> BinaryIO:
         """For reading part of a large file, without fetching it all."""
-        file: BinaryIO = path.open("rb") if path.exists() else self._system.open(self._key(path))
+        if path.exists():
+            return path.open("rb")
+        file: BinaryIO = self._system.open(self._key(path), cache_type="none")
         return file
 
     def remove(self, path: Path) -> None:
