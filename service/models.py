@@ -1,10 +1,11 @@
 """Routes for trained models."""
 
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Depends, Query, Request
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel
 
@@ -97,18 +98,29 @@ def download_model(context: Context, model_id: str) -> StreamingResponse:
     return download.attachment(download.zipped(_folder(context.store, model_id)), "model", "zip")
 
 
-@router.post("/{model_id}/score", response_model_exclude_unset=True)
+async def _require_few_instances(context: Context, request: Request) -> None:
+    """Counts them before they are validated, which takes far longer."""
+    limit = context.store.settings.max_instances
+    # Validation says what is wrong with a body of another shape.
+    with suppress(ValueError, TypeError, LookupError):
+        if (count := len((await request.json())["instances"])) > limit:
+            raise TooLarge(
+                f"The request has {count:,} instances, over the limit of {limit:,} "
+                "(LABELSURE_MAX_INSTANCES). Send them in several requests."
+            )
+
+
+@router.post(
+    "/{model_id}/score",
+    response_model_exclude_unset=True,
+    dependencies=[Depends(_require_few_instances)],
+)
 def score_instances(context: Context, model_id: str, body: ScoreRequest) -> ScoreReply:
     """Score new items, with or without labels. Results are in the request's order."""
     from labelsure.service.scorer import warm_scorer
 
-    settings = context.store.settings
-    if len(body.instances) > settings.max_instances:
-        raise TooLarge(
-            f"The request has {len(body.instances):,} instances, over the limit of "
-            f"{settings.max_instances:,} (LABELSURE_MAX_INSTANCES). Send them in several requests."
-        )
-    table = warm_scorer(_folder(context.store, model_id), settings).score(body.instances)
+    scorer = warm_scorer(_folder(context.store, model_id), context.store.settings)
+    table = scorer.score(body.instances)
     rows = scores.with_flags(table, body.threshold).to_pylist()
     results = [Score(id=one.id, **row) for one, row in zip(body.instances, rows, strict=True)]
     return ScoreReply(model_id=model_id, results=results)

@@ -4,9 +4,12 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
 from sqlalchemy import select
 
 from labelsure.store import jobs
+from labelsure.store.reviews import ReviewRow
 from labelsure.store.tables import JobRow
 from tests import deployments
 from tests.samples import csv_bytes, imported, table_rows, text_rows, upload, wait_for
@@ -98,3 +101,8 @@ def test_logs_are_json_and_hold_no_secret(team):
             line for line in log.splitlines() if not line.startswith(("labelsure is", "The API"))
         ]
         assert all(json.loads(line)["level"] for line in lines)
+
+
+def test_migrations_build_the_tables_on_postgresql(team):
+    with team.store().database.engine.connect() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), ReviewRow.metadata) == []
