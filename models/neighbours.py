@@ -2,6 +2,7 @@
 bounded however many items there are."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import torch
 from torch import Tensor
@@ -52,6 +53,10 @@ class Index:
         starts = torch.searchsorted(cells[order], torch.arange(len(centres) + 1))
         return cls(points[order], keys[order], order, centres, starts)
 
+    @cached_property
+    def _lengths(self) -> Tensor:
+        return self.points.square().sum(1)
+
     def search(self, centred: Tensor, keys: Tensor, count: int, probes: int = PROBES) -> Neighbours:
         """An item's copies, which share its key, are not its neighbours."""
         size = _CANDIDATES // (count * probes)
@@ -70,8 +75,7 @@ class Index:
         cells, sizes = probed.unique(return_counts=True)
         for cell, all_slots in zip(cells, probed.argsort().split(sizes.tolist()), strict=True):
             inside = slice(*self.starts[cell : cell + 2].tolist())
-            members = self.points[inside]
-            lengths = members.square().sum(1)
+            members, lengths = self.points[inside], self._lengths[inside]
             for slots in all_slots.split(1024):
                 between = lengths.addmm(points[slots // probes], members.T, alpha=-2)
                 between.masked_fill_(keys[slots // probes, None] == self.keys[inside], torch.inf)

@@ -17,7 +17,7 @@ from labelsure.store.tables import DatasetRow
 
 def current_labels(store: Store, row: DatasetRow, dataset: Dataset, card: Card) -> Labels:
     """The labels, in an order that follows the content. `dataset.items` is put in that order, with
-    the verdicts as trusted labels and without the discarded items."""
+    the verdicts as trusted labels, without the discarded items, and with each `stored_row`."""
     with store.database.reading() as session:
         verdicts = list(reviews.standing(session, row.id).values())
     items, classes = dataset.items, set(card.classes)
@@ -42,7 +42,7 @@ def current_labels(store: Store, row: DatasetRow, dataset: Dataset, card: Card) 
     )
     order = content_order(labels)
     order = order[kept[order]]
-    dataset.items = items.take(order.numpy())
+    dataset.items = items.take(order.numpy()).append_column("stored_row", [order.numpy()])
     return labels.take(order)
 
 

@@ -4,6 +4,7 @@ It first writes a line that names its device. Then it reads a job id and attempt
 answers each with a line.
 """
 
+import gc
 import logging
 import os
 import signal
@@ -11,6 +12,8 @@ import sys
 import time
 from contextlib import suppress
 from importlib import import_module
+
+import pyarrow as pa
 
 from labelsure import logs
 from labelsure.errors import LabelsureError
@@ -79,6 +82,13 @@ def _warm_up(queue: str) -> str:
     return device_name()
 
 
+def _release_memory() -> None:
+    """An idle runner would otherwise keep its largest job's gigabytes."""
+    gc.collect()
+    pa.default_memory_pool().release_unused()
+    pa.system_memory_pool().release_unused()
+
+
 def main(queue: str) -> None:
     signal.signal(signal.SIGTERM, lambda *_: reporting.stopping.set())
     requests = processes.follow_parent()
@@ -89,11 +99,14 @@ def main(queue: str) -> None:
     store = Store(Settings())
     logs.configure(store.settings.log_level)
     os.write(answers, f"{_warm_up(queue)}\n".encode())
+    # So that collecting after each job does not walk through every imported library.
+    gc.freeze()
     while True:
         job_id, number = requests.get().split()
         # Without the database nothing can be recorded. The lease then runs out.
         with logs.about(job_id=job_id), suppress(LeaseLost, *CONNECTION_ERRORS):
             attempt(Lease(store, job_id, int(number)))
+        _release_memory()
         os.write(answers, b"done\n")
 
 

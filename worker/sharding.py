@@ -46,7 +46,7 @@ def run(lease: jobs.Lease) -> None:
     store = lease.store
     job = store.database.get(JobRow, lease.job_id)
     row = store.database.get(DatasetRow, job.dataset_id)
-    dataset = Dataset.load(version_folder(store, row))
+    dataset = Dataset.load(version_folder(store, row), table_values=False)
     # Items are in the order of the upload, as their images are, so a shard reads one stretch.
     keys = dataset.items["key"].unique().to_numpy()
     size, shard = math.ceil(len(keys) / job.config["shards"]), job.config["shard"]

@@ -2,33 +2,24 @@
 
 from pathlib import Path
 
-from torch import Tensor
-
 from labelsure.bridge.stored import version_folder
 from labelsure.datasets.classes import training_bytes
 from labelsure.datasets.dataset import Dataset, Summary
 from labelsure.errors import InvalidInput
 from labelsure.models import model as models
 from labelsure.models.encoders import source
-from labelsure.models.encoders.table import TableEncoder
 from labelsure.models.networks import outputs
 from labelsure.models.options import NetworkOptions, parse_options
 from labelsure.models.progress import part
 from labelsure.models.report.build import build_report
 from labelsure.settings import Settings
-from labelsure.store import Store, jobs
+from labelsure.store import jobs
 from labelsure.store.tables import DatasetRow, JobRow, ModelRow, new_id
-from labelsure.worker.encoding import FeatureCache
+from labelsure.worker.inputs import prepare_inputs
 from labelsure.worker.journal import StoredJournal
 from labelsure.worker.labelling import current_labels
-from labelsure.worker.pixels import mapped_pixels
 from labelsure.worker.reporting import Reporter
 from labelsure.worker.score_files import write_scores
-from labelsure.worker.sharding import fan_out
-
-# Encoding takes about this share of a job's time when nothing is cached.
-ENCODING_SHARE = 0.93
-DECODING_SHARE = 0.01
 
 
 def run(lease: jobs.Lease) -> None:
@@ -39,7 +30,7 @@ def run(lease: jobs.Lease) -> None:
         raise InvalidInput(f"The dataset's import failed. {row.error}")
     _require_memory(Summary(**row.summary), store.settings.max_training_bytes)
     progress("loading", 0)
-    dataset = Dataset.load(version_folder(store, row))
+    dataset = Dataset.load(version_folder(store, row), table_values=False)
     summary = dataset.manifest.summary
     card = models.Card(
         options=parse_options(job.config),
@@ -51,7 +42,7 @@ def run(lease: jobs.Lease) -> None:
     labels = current_labels(store, row, dataset, card)
     models.check(card, labels)
 
-    card.preprocessing, inputs, done = _inputs(store, row, dataset, card, progress)
+    card.preprocessing, inputs, done = prepare_inputs(row, dataset, card, progress)
     journal = StoredJournal(progress, job, card, labels)
     model, scores, fitted = models.train(
         card,
@@ -99,31 +90,3 @@ def _backbones(card: models.Card, settings: Settings) -> dict[str, Path]:
         name: source.find("backbone", settings.backbones[name]).folder / "model.safetensors"
         for name in networks & settings.backbones.keys()
     }
-
-
-def _inputs(
-    store: Store, row: DatasetRow, dataset: Dataset, card: models.Card, progress: Reporter
-) -> tuple[models.Preprocessing, Tensor, float]:
-    """How the items become inputs, the inputs, and the share of the job that this took."""
-    kind = dataset.manifest.summary.kind
-    assert kind and row.version
-    if kind == "table":
-        values = dataset.table_values()
-        table = TableEncoder.fit(*values)
-        columns = [feature.model_dump() for feature in dataset.manifest.features]
-        return (
-            models.Preprocessing(kind=kind, table=table, columns=columns),
-            table.encode(*values),
-            0,
-        )
-    if isinstance(card.options, NetworkOptions) and card.options.reads_pixels:
-        keys, decoding = dataset.items["key"].to_pylist(), part(progress, 0, DECODING_SHARE)
-        pixels = mapped_pixels(store, row, keys, card.options, decoding)
-        return models.Preprocessing(kind=kind), pixels, DECODING_SHARE
-    progress("loading the encoder", 0)
-    cache = FeatureCache(store, row, kind, dataset.items["key"].to_numpy())
-    share = ENCODING_SHARE * len(cache.missing) / len(dataset.items)
-    if fan_out(progress.lease, len(cache.missing), share):
-        raise jobs.LeaseLost
-    cache.fill(dataset, part(progress, 0, share))
-    return cache.preprocessing, cache.features(), share

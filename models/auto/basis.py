@@ -3,6 +3,7 @@ chosen from the data. A linear head on it is a kernel machine (the Nystrom metho
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import torch
 from sklearn.ensemble import ExtraTreesClassifier
@@ -34,7 +35,13 @@ class Basis:
 
     def __call__(self, points: Tensor) -> Tensor:
         """[items, landmarks], for points that `place` returned."""
-        return similarity(torch.cdist(points, self.landmarks), float(self.sharpness))
+        squares = self._lengths.addmm(points, self.landmarks.T, alpha=-2)
+        squares.add_(points.square().sum(1, keepdim=True))
+        return similarity(squares.clamp_min_(0).sqrt_(), float(self.sharpness))
+
+    @cached_property
+    def _lengths(self) -> Tensor:
+        return self.landmarks.square().sum(1)
 
     def whitener(self) -> Tensor:
         """The Cholesky factor under which a plain ridge penalty is the kernel's own."""

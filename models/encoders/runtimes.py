@@ -27,6 +27,10 @@ _INT8_INSTRUCTIONS = ("avx512_vnni", "avx_vnni", "amx_int8", "dot")
 
 def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """Like `map`, on every core, and reading only a little ahead."""
+    if isinstance(items, list) and len(items) == 1:
+        # A thread would only add to a single request's wait.
+        yield work(items[0])
+        return
     threads = torch.get_num_threads()
     pending: deque[Future[Result]] = deque()
     with ThreadPoolExecutor(threads) as pool:

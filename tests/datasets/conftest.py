@@ -1,8 +1,10 @@
 import itertools
+from functools import partial
 
+import numpy as np
 import pytest
 
-from labelsure.datasets.dataset import Dataset
+from labelsure.datasets.dataset import Dataset, load_table_values
 from labelsure.datasets.importer import import_file
 from labelsure.datasets.sheet import ColumnMapping
 from labelsure.settings import Settings
@@ -30,6 +32,7 @@ def read(tmp_path):
             dataset.items["id"].to_pylist(),
             dataset.votes["label"].to_pylist(),
         )
+        dataset.table_values = partial(load_table_values, target, np.arange(len(dataset.ids)))
         return dataset
 
     return read

@@ -1,5 +1,6 @@
 """A validated dataset, and its immutable form on disk: Parquet files and a manifest."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Self
@@ -7,10 +8,11 @@ from typing import Literal, Self
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from labelsure.datasets.sheet import ColumnMapping, Reject
-from labelsure.datasets.table_features import FeatureColumn, TableValues
+from labelsure.datasets.table_features import FeatureColumn, TableValues, empty_values
 
 Kind = Literal["image", "text", "table"]
 
@@ -41,6 +43,7 @@ IMAGE_SHARDS = "images-*.parquet"
 ORIGINALS = "originals-*.parquet"
 # Both of those: the large files, which each upload adds and later versions keep.
 PER_UPLOAD = "*-*.parquet"
+_VALUES = ["numbers", "categories"]
 _GROUP_BYTES = 32 * 2**20
 
 
@@ -86,10 +89,12 @@ class Dataset:
         return cls(Manifest(), ITEMS.empty_table(), VOTES.empty_table(), [])
 
     @classmethod
-    def load(cls, folder: Path) -> Self:
+    def load(cls, folder: Path, *, table_values: bool = True) -> Self:
+        """Without `table_values`, the items lack the columns that `load_table_values` reads."""
+        schema = pa.schema(part for part in ITEMS if table_values or part.name not in _VALUES)
         return cls(
             load_manifest(folder),
-            pq.ParquetFile(folder / "items.parquet").read().cast(ITEMS),
+            pa.concat_tables(_item_groups(folder, schema.names)).cast(schema),
             pq.ParquetFile(folder / "votes.parquet").read().cast(VOTES),
             load_rejects(folder),
         )
@@ -107,14 +112,6 @@ class Dataset:
         rejects = pa.Table.from_pylist([reject.model_dump() for reject in self.rejects], REJECTS)
         pq.write_table(rejects, folder / "rejects.parquet")
 
-    def table_values(self) -> TableValues:
-        numbers, categories = (
-            self.items[name].combine_chunks().flatten().to_numpy(zero_copy_only=False)
-            for name in ("numbers", "categories")
-        )
-        rows = len(self.items)
-        return TableValues(numbers.reshape(rows, -1), categories.reshape(rows, -1))
-
 
 def matrix_column(matrix: np.ndarray, column_type: pa.DataType) -> pa.Array:
     offsets = np.arange(len(matrix) + 1) * matrix.shape[1]
@@ -128,6 +125,23 @@ def rows_per_group(table: pa.Table) -> int:
 
 def load_manifest(folder: Path) -> Manifest:
     return Manifest.model_validate_json((folder / "manifest.json").read_bytes())
+
+
+def load_table_values(folder: Path, rows: NDArray[np.int64]) -> TableValues:
+    """The values of these items, in this order. No second copy of them all is ever held."""
+    values, start = empty_values(len(rows), load_manifest(folder).features), 0
+    for group in _item_groups(folder, _VALUES):
+        places = np.flatnonzero((start <= rows) & (rows < start + len(group)))
+        for matrix, column in zip(values, group.columns, strict=True):
+            flat = column.combine_chunks().flatten().to_numpy(zero_copy_only=False)
+            matrix[places] = flat.reshape(len(group), -1)[rows[places] - start]
+        start += len(group)
+    return values
+
+
+def _item_groups(folder: Path, columns: list[str]) -> Iterator[pa.Table]:
+    file = pq.ParquetFile(folder / "items.parquet")
+    return (file.read_row_group(at, columns) for at in range(file.num_row_groups))
 
 
 def load_ids(folder: Path) -> set[str]:

@@ -135,7 +135,7 @@ def read_features(
     missing = [feature.name for feature in features if not find_column(table, feature.name)]
     if missing:
         raise InvalidInput(f"The file lacks the dataset's feature columns {listed(missing)}.")
-    values = _empty(len(table), features)
+    values = empty_values(len(table), features)
     faults: dict[int, str] = {}
     for feature, at in feature_places(features):
         column = table[find_column(table, feature.name)]
@@ -193,7 +193,7 @@ def read_instance(
     missing = [feature.name for feature in features if feature.name not in by_name]
     if missing:
         raise InvalidInput(f"the features lack {listed(missing)}; send null for a missing value")
-    values = _empty(1, features)
+    values = empty_values(1, features)
     numbers = np.empty(values.numbers.shape[1])
     for feature, at in feature_places(features):
         if feature.type == "category":
@@ -237,7 +237,7 @@ def _finite(numbers: NDArray[np.float64]) -> NDArray[np.float32]:
     return np.where(usable, numbers + 0.0, np.nan).astype(np.float32)
 
 
-def _empty(rows: int, features: list[FeatureColumn]) -> TableValues:
+def empty_values(rows: int, features: list[FeatureColumn]) -> TableValues:
     categorical = sum(feature.type == "category" for feature in features)
     numeric = sum(feature.width for feature in features) - categorical
     return TableValues(

@@ -1,0 +1,43 @@
+"""Turns a dataset's items into what a method reads: features, or pixels."""
+
+from torch import Tensor
+
+from labelsure.bridge.stored import version_folder
+from labelsure.datasets.dataset import Dataset, load_table_values
+from labelsure.models.encoders.table import TableEncoder
+from labelsure.models.model import Card, Preprocessing
+from labelsure.models.options import NetworkOptions
+from labelsure.models.progress import part
+from labelsure.store.jobs import LeaseLost
+from labelsure.store.tables import DatasetRow
+from labelsure.worker.encoding import FeatureCache
+from labelsure.worker.pixels import mapped_pixels
+from labelsure.worker.reporting import Reporter
+from labelsure.worker.sharding import fan_out
+
+# Encoding takes about this share of a job's time when nothing is cached.
+ENCODING_SHARE = 0.93
+DECODING_SHARE = 0.01
+
+
+def prepare_inputs(
+    row: DatasetRow, dataset: Dataset, card: Card, progress: Reporter
+) -> tuple[Preprocessing, Tensor, float]:
+    """How the items become inputs, the inputs, and the share of the job that this took."""
+    store, kind = progress.lease.store, card.preprocessing.kind
+    if kind == "table":
+        rows = dataset.items["stored_row"].to_numpy()
+        table = TableEncoder.fit(*(values := load_table_values(version_folder(store, row), rows)))
+        columns = [feature.model_dump() for feature in dataset.manifest.features]
+        return Preprocessing(kind=kind, table=table, columns=columns), table.encode(*values), 0
+    if isinstance(card.options, NetworkOptions) and card.options.reads_pixels:
+        keys, decoding = dataset.items["key"].to_pylist(), part(progress, 0, DECODING_SHARE)
+        pixels = mapped_pixels(store, row, keys, card.options, decoding)
+        return card.preprocessing, pixels, DECODING_SHARE
+    progress("loading the encoder", 0)
+    cache = FeatureCache(store, row, kind, dataset.items["key"].to_numpy())
+    share = ENCODING_SHARE * len(cache.missing) / len(dataset.items)
+    if fan_out(progress.lease, len(cache.missing), share):
+        raise LeaseLost
+    cache.fill(dataset, part(progress, 0, share))
+    return cache.preprocessing, cache.features(), share
