@@ -2,7 +2,6 @@
 
 from typing import Annotated, Literal
 
-import pyarrow.compute as pc
 from fastapi import APIRouter, Query
 from fastapi.responses import StreamingResponse
 
@@ -25,7 +24,6 @@ Corrections = Annotated[
 TagName = Annotated[
     str | None, Query(max_length=200, description="For `label-studio`: a name in its config.")
 ]
-_CHANGES_PER_BATCH = 20_000
 
 
 def _dataset_of(store: Store, model_id: str) -> DatasetRow:
@@ -51,24 +49,16 @@ def export_dataset(
     embeds = file_format == "parquet" and manifest.embedded_images
     images = stored.images(store, row) if embeds else None
     decisions = cleaned.decisions(store, row, model_id, corrections)
-    tables = cleaned_rows(manifest, originals, decisions, images)
+    parts = cleaned_rows(manifest, originals, decisions, images)
     if file_format != "label-studio":
         decimal_comma = any(feature.decimal_comma for feature in manifest.features)
+        tables = (rows for rows, _ in parts)
         content = writers.write(tables, file_format, ";" if decimal_comma else ",")
         return attachment(content, "cleaned", file_format)
     roles = manifest.summary.columns
-    tasks = predictions.write_tasks(
-        tables,
-        manifest,
-        predictions.suggestions(store, row, model_id, decisions),
-        iter(decisions["id"].filter(pc.invert(decisions["discarded"])).to_pylist()),
-        (
-            from_name or manifest.label_column,
-            to_name or manifest.object_tag or roles.text or roles.image or "table",
-        ),
-        model_id,
-    )
-    return attachment(tasks, "tasks", "json")
+    to_name = to_name or manifest.object_tag or roles.text or roles.image or "table"
+    names = from_name or manifest.label_column, to_name
+    return attachment(predictions.write_tasks(parts, manifest, names, model_id), "tasks", "json")
 
 
 @router.get("/models/{model_id}/changes", response_class=StreamingResponse)
@@ -80,7 +70,5 @@ def export_changes(
 ) -> StreamingResponse:
     """Each item that the export relabels, labels or leaves out, and who decided so."""
     row = _dataset_of(context.store, model_id)
-    log = cleaning.changes(cleaned.decisions(context.store, row, model_id, corrections))
-    starts = range(0, len(log) or 1, _CHANGES_PER_BATCH)
-    tables = (log.slice(start, _CHANGES_PER_BATCH) for start in starts)
+    tables = map(cleaning.changes, cleaned.decisions(context.store, row, model_id, corrections))
     return attachment(writers.write(tables, file_format), "changes", file_format)

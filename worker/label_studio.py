@@ -2,6 +2,8 @@
 
 from functools import partial
 
+import pyarrow as pa
+
 from labelsure.bridge import cleaned
 from labelsure.bridge.stored import version_folder
 from labelsure.datasets.dataset import load_ids
@@ -24,8 +26,8 @@ def run(lease: jobs.Lease) -> None:
         link = Link.open(server, row)
         if pushing:
             model_id = store.database.get(ModelRow, job.config["model_id"]).id
-            decisions = cleaned.decisions(store, row, model_id, "all")
-            suggestions = predictions.suggestions(store, row, model_id, decisions)
+            decisions = pa.concat_tables(cleaned.decisions(store, row, model_id, "all"))
+            suggestions = predictions.suggestions(decisions)
             result = exchange.push(server, link, model_id, suggestions, progress)
         else:
             item_ids = load_ids(version_folder(store, row))

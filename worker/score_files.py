@@ -10,7 +10,8 @@ from torch import Tensor
 
 from labelsure.bridge.labels import lots
 from labelsure.bridge.results import named, to_table
-from labelsure.datasets.dataset import Dataset
+from labelsure.datasets.cleaning import SCORES
+from labelsure.datasets.dataset import ITEMS_PER_PART, Dataset
 from labelsure.models.labels import Labels, rows_of
 from labelsure.models.model import Card
 from labelsure.models.neighbours import FAR, nearest_among
@@ -30,6 +31,11 @@ def write_scores(
     with pq.ParquetWriter(folder / "scores.parquet", table.schema, use_dictionary=False) as writer:
         for start in range(0, len(order), SCORES_PER_GROUP):
             writer.write_table(table.take(order[start : start + SCORES_PER_GROUP]))
+
+    # In the dataset's own order, so that an export can stream them beside its rows.
+    brief = table.append_column("top_probability", [scores.distribution.amax(1).numpy()])
+    brief = brief.select(SCORES.names).cast(SCORES).append_column("item", items["stored_row"])
+    pq.write_table(brief.sort_by("item"), folder / "corrections.parquet", ITEMS_PER_PART)
 
     shown = ["id", "label", "confidence", "corrected_label", "prediction", "distribution"]
     first, second = scores.posterior.topk(2).values.T

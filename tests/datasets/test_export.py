@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from labelsure.datasets import cleaning, writers
-from labelsure.datasets.dataset import IMAGE_SHARDS, ORIGINALS
+from labelsure.datasets.dataset import IMAGE_SHARDS, ITEMS_PER_PART, ORIGINALS
 from labelsure.datasets.export import cleaned_rows
 from labelsure.datasets.image_shards import ImageReader
 from labelsure.settings import Settings
@@ -31,8 +31,9 @@ def decide(dataset, scores=(), verdicts=(), corrections="all"):
 
 def export(dataset, file_format, images=None, **evidence):
     originals = [io.BytesIO(path.read_bytes()) for path in sorted(dataset.folder.glob(ORIGINALS))]
-    tables = cleaned_rows(dataset.manifest, originals, decide(dataset, **evidence), images)
-    return b"".join(writers.write(tables, file_format))
+    decisions = map(pa.table, decide(dataset, **evidence).to_batches(2))
+    parts = cleaned_rows(dataset.manifest, originals, decisions, images)
+    return b"".join(writers.write((rows for rows, _ in parts), file_format))
 
 
 def lines(data):
@@ -191,3 +192,17 @@ def test_the_routes_apply_reviews_and_appends_made_after_the_model(client, data_
         "type": "choices",
         "value": {"choices": ["c"]},
     }
+
+
+def test_an_export_in_several_parts_keeps_each_row_with_its_own_decision(client):
+    rows = table_rows(ITEMS_PER_PART + 300)
+    dataset_id = upload(client, csv_bytes(rows[:300]))
+    model_id = client.train(dataset_id)
+    upload(client, csv_bytes(rows[300:]), f"datasets/{dataset_id}/items")
+    imported(client, dataset_id)
+    expected = {row["id"]: row["label"] for row in rows}
+    expected |= {item["id"]: item["corrected_label"] for item in client.scores(model_id)}
+    client.review(dataset_id, [{"id": rows[-1]["id"], "label": "b"}])
+    expected[rows[-1]["id"]] = "b"
+    reply = client.call("GET", f"models/{model_id}/export", params={"format": "jsonl"})
+    assert [(row["id"], row["label"]) for row in lines(reply.content)] == list(expected.items())

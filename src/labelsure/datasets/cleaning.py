@@ -16,6 +16,7 @@ SCORES = pa.schema(
         "corrected_label": TEXT,
         "trusted_label": TEXT,
         "confidence": pa.float32(),
+        "top_probability": pa.float32(),
     }
 )
 # A review without a label discards its item.
@@ -54,6 +55,7 @@ def decide(
                 _where(_given(verdict) & _given(original), checked),
                 _where(current, scores["confidence"]),
             ),
+            "top_probability": scores["top_probability"],
             "discarded": _given(reviews["id"]) & ~_given(reviews["label"]),
             "key": items["key"],
             "trusted": _given(items["trusted_label"]),

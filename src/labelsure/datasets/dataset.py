@@ -43,6 +43,8 @@ IMAGE_SHARDS = "images-*.parquet"
 ORIGINALS = "originals-*.parquet"
 # Both of those: the large files, which each upload adds and later versions keep.
 PER_UPLOAD = "*-*.parquet"
+# An export decides this many items' labels at a time.
+ITEMS_PER_PART = 2**15
 _VALUES = ["numbers", "categories"]
 _GROUP_BYTES = 32 * 2**20
 
@@ -108,7 +110,7 @@ class Dataset:
             write_statistics=False,
             row_group_size=rows_per_group(self.items),
         )
-        pq.write_table(self.votes, folder / "votes.parquet")
+        pq.write_table(self.votes, folder / "votes.parquet", ITEMS_PER_PART)
         rejects = pa.Table.from_pylist([reject.model_dump() for reject in self.rejects], REJECTS)
         pq.write_table(rejects, folder / "rejects.parquet")
 

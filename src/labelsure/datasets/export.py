@@ -24,28 +24,30 @@ _IMAGES_PER_BATCH = 64
 def cleaned_rows(
     manifest: Manifest,
     originals: Sequence[BinaryIO],
-    decisions: pa.Table,
+    decisions: Iterator[pa.Table],
     images: ImageReader | None = None,
-) -> Iterator[pa.Table]:
-    """Tables of one schema. With `images`, the image column holds the images themselves."""
+) -> Iterator[tuple[pa.Table, pa.Table]]:
+    """Tables of one schema, each with its decisions. `images` puts the images themselves in."""
     files = [pq.ParquetFile(file) for file in originals]
     schema = common_schema(file.schema_arrow for file in files)
-    classes = decisions["label"].drop_null().unique()
+    classes = pa.array(manifest.summary.classes, pa.large_string())
     label_type = _label_type(schema, manifest.label_column, classes)
     width = len(schema) + sum(feature.width for feature in manifest.features)
     size = _IMAGES_PER_BATCH if images else max(1, _CELLS_PER_BATCH // width)
-    start = 0
+    ahead = next(decisions)
     for file in files:
         for number in range(file.num_row_groups):
             group = conform(file.read_row_group(number), schema)
             for offset in range(0, len(group), size):
                 rows = group.slice(offset, size)
-                decided = decisions.slice(start, len(rows))
-                start += len(rows)
+                while len(ahead) < len(rows):
+                    ahead = pa.concat_tables([ahead, next(decisions)])
+                decided, ahead = ahead[: len(rows)], ahead[len(rows) :]
                 rows = _cleaned(rows, decided, manifest, label_type)
                 if images and (column := manifest.summary.columns.image):
                     rows = with_column(rows, column, _embedded(rows[column], decided, images))
-                yield rows.filter(pc.invert(decided["discarded"]))
+                kept = pc.invert(decided["discarded"])
+                yield rows.filter(kept), decided.filter(kept)
 
 
 def _label_type(schema: pa.Schema, column: str, classes: pa.Array) -> pa.DataType:

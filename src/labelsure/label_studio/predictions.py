@@ -3,16 +3,11 @@
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
-from labelsure.bridge import cleaned
 from labelsure.datasets import writers
 from labelsure.datasets.dataset import Manifest
 from labelsure.datasets.roles import OWN_PREFIX
-from labelsure.store import Store
-from labelsure.store.tables import DatasetRow
 
 Json = dict[str, Any]
 
@@ -39,48 +34,37 @@ def prediction(suggestion: Suggestion, from_name: str, to_name: str, model_id: s
     }
 
 
-def suggestions(
-    store: Store, row: DatasetRow, model_id: str, decisions: pa.Table
-) -> dict[str, Suggestion]:
+def suggestions(decisions: pa.Table) -> dict[str, Suggestion]:
     """By item id. An item that neither the model nor a person has judged has no suggestion."""
-    likeliest: dict[str, float] = {}
-    scores = pq.ParquetFile(cleaned.scores_file(store, row, model_id))
-    for batch in scores.iter_batches(4096, columns=["id", "label", "distribution"]):
-        if len(batch := batch.filter(batch["label"].is_null())):
-            top = np.max([np.asarray(share) for share in batch["distribution"].flatten()], axis=0)
-            likeliest.update(zip(batch["id"].to_pylist(), top.tolist(), strict=True))
     found = {}
-    columns = decisions.select(["id", "label", "decided_by", "confidence", "discarded"])
-    for item_id, label, decided_by, score, discarded in zip(
-        *columns.to_pydict().values(), strict=True
+    names = ["id", "label", "decided_by", "confidence", "top_probability", "discarded"]
+    for item_id, label, decided_by, score, top_probability, discarded in zip(
+        *decisions.select(names).to_pydict().values(), strict=True
     ):
         # What a person has settled sorts last.
         if decided_by in ("review", "trusted_label"):
             score = 1.0
         elif decided_by == "model" and score is None:
-            score = likeliest.get(item_id)
+            score = top_probability
         if label is not None and score is not None and not discarded:
             found[item_id] = Suggestion(label, score)
     return found
 
 
 def write_tasks(
-    tables: Iterable[pa.Table],
+    parts: Iterable[tuple[pa.Table, pa.Table]],
     manifest: Manifest,
-    suggested: dict[str, Suggestion],
-    ids: Iterator[str],
     names: tuple[str, str],
     model_id: str,
 ) -> Iterator[bytes]:
-    """The cleaned rows, whose items have these `ids`, as a file that Label Studio imports."""
+    """The cleaned rows and their decisions, as a file that Label Studio imports."""
     separator = b"\n"
     yield b"["
-    for table in tables:
-        tasks = []
-        for data in writers.records(
-            table.drop_columns([manifest.label_column, f"{OWN_PREFIX}label"])
-        ):
-            suggestion = suggested.get(next(ids))
+    for table, decided in parts:
+        tasks, suggested = [], suggestions(decided)
+        rows = writers.records(table.drop_columns([manifest.label_column, f"{OWN_PREFIX}label"]))
+        for item_id, data in zip(decided["id"].to_pylist(), rows, strict=True):
+            suggestion = suggested.get(item_id)
             made = [prediction(suggestion, *names, model_id)] if suggestion else []
             tasks += [separator, writers.as_json({"data": data, "predictions": made})]
             separator = b",\n"
