@@ -102,7 +102,7 @@ async def _require_few_instances(context: Context, request: Request) -> None:
     """Counts them before they are validated, which takes far longer."""
     limit = context.store.settings.max_instances
     # Validation says what is wrong with a body of another shape.
-    with suppress(ValueError, TypeError, LookupError):
+    with suppress(ValueError, TypeError, LookupError, RecursionError):
         if (count := len((await request.json())["instances"])) > limit:
             raise TooLarge(
                 f"The request has {count:,} instances, over the limit of {limit:,} "
