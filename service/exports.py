@@ -27,7 +27,7 @@ TagName = Annotated[
 
 
 def _dataset_of(store: Store, model_id: str) -> DatasetRow:
-    return store.database.get(DatasetRow, store.database.get(ModelRow, model_id).dataset_id)
+    return store.database.get(DatasetRow, store.database.value(ModelRow, model_id, "dataset_id"))
 
 
 @router.get("/models/{model_id}/export", response_class=StreamingResponse)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends, Query, Request
+from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel
 
@@ -55,7 +56,7 @@ def _show(row: ModelRow) -> ModelRead:
 
 
 def _folder(store: Store, model_id: str) -> Path:
-    dataset_id = store.database.get(ModelRow, model_id).dataset_id
+    dataset_id = store.database.value(ModelRow, model_id, "dataset_id")
     return store.blobs.fetch(store.blobs.model(dataset_id, model_id))
 
 
@@ -115,11 +116,16 @@ async def _require_few_instances(context: Context, request: Request) -> None:
     response_model_exclude_unset=True,
     dependencies=[Depends(_require_few_instances)],
 )
-def score_instances(context: Context, model_id: str, body: ScoreRequest) -> ScoreReply:
+async def score_instances(context: Context, model_id: str, body: ScoreRequest) -> ScoreReply:
     """Score new items, with or without labels. Results are in the request's order."""
+    # A plain `def` would go to a thread twice: for this, and to check the reply.
+    return await run_in_threadpool(_score, context.store, model_id, body)
+
+
+def _score(store: Store, model_id: str, body: ScoreRequest) -> ScoreReply:
     from labelsure.service.scorer import warm_scorer
 
-    scorer = warm_scorer(_folder(context.store, model_id), context.store.settings)
+    scorer = warm_scorer(_folder(store, model_id), store.settings)
     table = scorer.score(body.instances)
     rows = scores.with_flags(table, body.threshold).to_pylist()
     results = [Score(id=one.id, **row) for one, row in zip(body.instances, rows, strict=True)]

@@ -29,6 +29,7 @@ class Scorer:
             card.preprocessing.kind, card.classes, columns, settings.max_pixels
         )
 
+    @torch.inference_mode()
     def score(self, instances: list[Instance]) -> pa.Table:
         card = self._model.card
         contents, items, votes = self._reader.read(instances)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
-from sqlalchemy import Connection, create_engine, event, exc
+from sqlalchemy import Connection, create_engine, event, exc, select
 from sqlalchemy.orm import Session
 
 from labelsure.errors import NotFound
@@ -44,12 +44,25 @@ class Database:
         with self.reading() as session:
             return require(session, table, row_id)
 
+    def value(self, table: type[Row], row_id: str, column: str) -> Any:
+        """One column that is never null. It is much quicker than `get`."""
+        with self.engine.connect() as connection:
+            query = select(getattr(table, column)).where(table.id == row_id)
+            value = connection.scalar(query) if row_id.isprintable() else None
+        if value is None:
+            raise _missing(table, row_id)
+        return value
+
 
 def require(session: Session, table: type[AnyRow], row_id: str) -> AnyRow:
     row = session.get(table, row_id) if row_id.isprintable() else None
     if row is None:
-        raise NotFound(f"There is no {table.__tablename__[:-1]} with the id {row_id[:60]!r}.")
+        raise _missing(table, row_id)
     return row
+
+
+def _missing(table: type[Row], row_id: str) -> NotFound:
+    return NotFound(f"There is no {table.__tablename__[:-1]} with the id {row_id[:60]!r}.")
 
 
 def _configure_sqlite(connection: Any, _record: object) -> None:
