@@ -1,10 +1,10 @@
 """The scoring endpoint, called with one text at a time."""
 
-import itertools
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -36,14 +36,14 @@ def race(client: Client, data: Path, scratch: Path) -> Iterator[Row]:
     def call(instance: Row) -> float:
         return seconds(client.score, model_id, [instance])
 
-    def encode(instance: Row) -> float:
-        return seconds(lambda: list(own.encode([instance["text"]])))
+    def encode(texts: Iterable[str]) -> float:
+        return seconds(lambda: list(own.encode(texts)))
 
     call(instances[0])
-    # In turns, so that both meet the machine in the same state.
-    alone, idle = zip(*((encode(one), call(one)) for one in instances), strict=True)
-    yield _row("our encoder alone", alone)
-    yield _row("one caller", idle)
+    # In turns, so that all meet the machine in the same state. A list of one gets every core.
+    turns = ((encode(iter([one["text"]])), encode([one["text"]]), call(one)) for one in instances)
+    names = ("our encoder on one core", "our encoder on all cores", "one caller")
+    yield from map(_row, names, zip(*turns, strict=True))
 
     start = time.perf_counter()
     with ThreadPoolExecutor(CALLERS) as callers:
@@ -56,20 +56,30 @@ def race(client: Client, data: Path, scratch: Path) -> Iterator[Row]:
     path = f"jobs/{client.call('POST', 'jobs', json=job).json()['id']}"
     while not client.call("GET", path, params={"wait": 1}).json()["history"]:
         pass
-    done = threading.Event()
-
-    def health() -> list[float]:
-        turns = itertools.takewhile(lambda _: not done.wait(0.05), itertools.count())
-        return [seconds(client.http.get, "/health") for _ in turns]
-
-    with ThreadPoolExecutor(CALLERS + 1) as pool:
-        checks = pool.submit(health)
-        busy = list(map(call, instances))
-        list(pool.map(call, instances))
-        done.set()
+    with _health(client) as checks:
+        yield _row("one caller while a job trains", list(map(call, instances)))
+    yield _row("health meanwhile", checks)
+    with _health(client) as checks, ThreadPoolExecutor(CALLERS) as callers:
+        list(callers.map(call, instances))
+    yield _row(f"health with the job and {CALLERS} callers", checks)
     assert client.call("POST", f"{path}/cancel").json()["status"] == "cancelled"
-    yield _row("one caller while a job trains", busy)
-    yield _row(f"health meanwhile, and with {CALLERS} callers", checks.result())
+
+
+@contextmanager
+def _health(client: Client) -> Iterator[list[float]]:
+    done, times = threading.Event(), []
+
+    def check() -> None:
+        while not done.wait(0.05):
+            times.append(seconds(client.http.get, "/health"))
+
+    with ThreadPoolExecutor(1) as pool:
+        checking = pool.submit(check)
+        try:
+            yield times
+        finally:
+            done.set()
+        checking.result()
 
 
 def _row(name: str, times: Any) -> Row:

@@ -91,13 +91,16 @@ def encoders(items: int) -> None:
     settings, picture = Settings(), Image.effect_noise((320, 240), 50).convert("RGB")
     text, device = "The match ended in a draw. " * 6, best_device()
     for kind, encoder_type, name, item in (
-        ("image", ImageEncoder, settings.image_encoder, lambda: picture),
+        ("image", ImageEncoder, settings.image_encoder, picture),
         ("text", TextEncoder, settings.text_encoder, text),
     ):
         found = source.find(kind, name)
         encoder = encoder_type(found, settings.cache_dir)
-        list(encoder.encode([item] * 8))
-        ours = items / _seconds(partial(list, encoder.encode([item] * items)))
+        encode = (
+            partial(encoder.encode, read=Image.Image.copy) if kind == "image" else encoder.encode
+        )
+        list(encode([item] * 8))
+        ours = items / _seconds(partial(list, encode([item] * items)))
 
         batch = torch.zeros(32, 3, SIDE, SIDE)
         if kind == "text":

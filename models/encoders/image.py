@@ -9,12 +9,10 @@ import torch
 from PIL import Image
 from torch import Tensor, nn
 
-from labelsure.models.encoders.runtimes import Array, CudaRuntime, OnnxRuntime
+from labelsure.models.encoders.runtimes import Array, CudaRuntime, Item, OnnxRuntime
 from labelsure.models.encoders.source import Source
 
 SIDE = 224
-# Decodes a picture when called, so that decoding overlaps with encoding.
-LazyPicture = Callable[[], Image.Image]
 
 
 class ImageNetwork(nn.Module):
@@ -46,8 +44,9 @@ class ImageEncoder:
             else OnnxRuntime(lambda: (ImageNetwork(source, "eager"), example), cache / source.key)
         )
 
-    def encode(self, pictures: Iterable[LazyPicture]) -> Iterator[Array]:
-        return self._runtime.run(lambda picture: square(picture(), SIDE), pictures)
+    def encode(self, items: Iterable[Item], read: Callable[[Item], Image.Image]) -> Iterator[Array]:
+        """`read` runs in the threads too, so that decoding overlaps with encoding."""
+        return self._runtime.run(lambda item: square(read(item), SIDE), items)
 
 
 def square(picture: Image.Image, side: int) -> Array:

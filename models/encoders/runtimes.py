@@ -3,12 +3,14 @@
 import itertools
 import logging
 import tempfile
+import threading
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -21,15 +23,20 @@ Result = TypeVar("Result")
 Array = NDArray[np.generic]
 
 _CUDA_BATCH = 128
+_MOST_CORES_AN_ITEM = 4
 # Without these instructions, 8-bit products are slow or overflow.
 _INT8_INSTRUCTIONS = ("avx512_vnni", "avx_vnni", "amx_int8", "dot")
 
 
+def is_single(items: Iterable[Any]) -> bool:
+    return isinstance(items, list) and len(items) == 1
+
+
 def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """Like `map`, on every core, and reading only a little ahead."""
-    if isinstance(items, list) and len(items) == 1:
-        # A thread would only add to a single request's wait.
-        yield work(items[0])
+    if is_single(items):
+        # A thread would only add to the wait.
+        yield from map(work, items)
         return
     threads = torch.get_num_threads()
     pending: deque[Future[Result]] = deque()
@@ -60,22 +67,44 @@ class OnnxRuntime:
     """Items run singly, one a core: 8-bit scales depend on the batch, and a score must not."""
 
     def __init__(self, build: Callable[[], tuple[nn.Module, Tensor]], folder: Path) -> None:
-        import onnxruntime
-
         capabilities = torch.cpu.get_capabilities()
         int8 = any(capabilities.get(name) for name in _INT8_INSTRUCTIONS)
-        path = folder / ("int8.onnx" if int8 else "float32.onnx")
-        create_once(path, lambda draft: _export(*build(), draft, int8=int8))
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.log_severity_level = 3
-        onnxruntime.disable_telemetry_events()
-        self._session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+        self._path = folder / ("int8.onnx" if int8 else "float32.onnx")
+        create_once(self._path, lambda draft: _export(*build(), draft, int8=int8))
+        self._session, self._cores = _session(self._path, 1), torch.get_num_threads()
+        # More runs than cores would only starve the rest of the process.
+        self._turns = threading.Semaphore(self._cores)
+        self._waiting: set[int] = set()
 
     def run(self, prepare: Callable[[Item], Array], items: Iterable[Item]) -> Iterator[Array]:
-        return in_threads(
-            lambda item: self._session.run(None, {"item": prepare(item)[None]})[0][0], items
-        )
+        alone = is_single(items)
+        return in_threads(lambda item: self._run(prepare(item), alone=alone), items)
+
+    def _run(self, item: Array, *, alone: bool) -> Array:
+        self._waiting.add(own := threading.get_ident())
+        try:
+            with self._turns:
+                session = self._wide_session if alone and len(self._waiting) == 1 else self._session
+                features: Array = session.run(None, {"item": item[None]})[0][0]
+                return features
+        finally:
+            self._waiting.remove(own)
+
+    @cached_property
+    def _wide_session(self) -> Any:
+        """Gives the idle cores to an item that has no company. The result is the same."""
+        return _session(self._path, min(self._cores, _MOST_CORES_AN_ITEM))
+
+
+def _session(path: Path, threads: int) -> Any:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    options.log_severity_level = 3
+    onnxruntime.disable_telemetry_events()
+    return onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
 
 
 def create_once(path: Path, write: Callable[[Path], None]) -> None:

@@ -1,6 +1,5 @@
 import io
 import shutil
-from functools import partial
 
 import numpy as np
 import pytest
@@ -35,10 +34,11 @@ def test_padded_half_precision_batches_match_single_texts(tiny_encoders):
 
 def test_half_precision_batches_match_single_images(tiny_encoders):
     found = source.find("image", str(tiny_encoders["image_encoder"]))
-    pictures = [partial(Image.open, io.BytesIO(picture(colour))) for colour in COLOURS]
+    pictures = [io.BytesIO(picture(colour)) for colour in COLOURS]
     runtime = CudaRuntime(ImageNetwork(found, "sdpa"), DEVICE)
-    batched = runtime.run(lambda opened: square(opened(), SIDE), pictures)
-    assert_alike(ImageEncoder(found, tiny_encoders["cache_dir"]).encode(pictures), batched)
+    batched = list(runtime.run(lambda file: square(Image.open(file), SIDE), pictures))
+    encoder = ImageEncoder(found, tiny_encoders["cache_dir"])
+    assert_alike(encoder.encode(pictures, Image.open), batched)
 
 
 def test_an_encoder_that_changed_since_training_is_refused(tiny_encoders, tmp_path):

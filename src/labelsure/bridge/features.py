@@ -38,10 +38,13 @@ def encode(
         encoder = _encoder(
             preprocessing.kind, preprocessing.encoder, preprocessing.revision, settings.cache_dir
         )
-    if preprocessing.kind == "image":
-        limit = settings.max_pixels
-        contents = (partial(decode, data, side=SIDE, max_pixels=limit) for data in contents)
-    vectors = (np.asarray(vector, np.float32) for vector in encoder.encode(contents))
+    if isinstance(encoder, ImageEncoder):
+        encoded = encoder.encode(
+            contents, partial(decode, side=SIDE, max_pixels=settings.max_pixels)
+        )
+    else:
+        encoded = encoder.encode(contents)
+    vectors = (np.asarray(vector, np.float32) for vector in encoded)
     return ((vector / np.linalg.norm(vector)).astype(np.float16) for vector in vectors)
 
 
