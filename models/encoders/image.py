@@ -16,21 +16,23 @@ SIDE = 224
 
 
 class ImageNetwork(nn.Module):
-    def __init__(self, source: Source, attention: str) -> None:
+    def __init__(self, source: Source) -> None:
         from transformers import AutoModel
 
         super().__init__()
-        self.model = AutoModel.from_pretrained(
-            source.folder, attn_implementation=attention, dtype=torch.float32
-        )
+        self.model = AutoModel.from_pretrained(source.folder, dtype=torch.float32)
         processor = json.loads((source.folder / "preprocessor_config.json").read_bytes())
-        self.mean = nn.Buffer(255 * torch.tensor(processor["image_mean"]))
-        self.std = nn.Buffer(255 * torch.tensor(processor["image_std"]))
+        self.mean = nn.Buffer(255 * torch.tensor(processor["image_mean"]).view(3, 1, 1))
+        self.std = nn.Buffer(255 * torch.tensor(processor["image_std"]).view(3, 1, 1))
+        if self.model.config.model_type == "dinov2":
+            # Only the class token is read, so the last perceptron can skip the other tokens.
+            last = self.model.encoder.layer[-1].norm2
+            last.register_forward_pre_hook(lambda _, inputs: inputs[0][:, :1])
 
     def forward(self, pixels: Tensor, _lengths: Tensor | None = None) -> Tensor:
         """[items, height, width, 3] bytes to the class token, or a convolutional net's mean."""
-        scaled = (pixels.to(self.mean.dtype) - self.mean) / self.std
-        hidden: Tensor = self.model(scaled.permute(0, 3, 1, 2)).last_hidden_state
+        scaled = (pixels.permute(0, 3, 1, 2).to(self.mean.dtype) - self.mean) / self.std
+        hidden: Tensor = self.model(scaled).last_hidden_state
         return hidden[:, 0] if hidden.ndim == 3 else hidden.mean((2, 3))
 
 
@@ -39,9 +41,9 @@ class ImageEncoder:
         self.source = source
         example = torch.zeros(1, SIDE, SIDE, 3, dtype=torch.uint8)
         self._runtime = (
-            CudaRuntime(ImageNetwork(source, "sdpa"))
+            CudaRuntime(ImageNetwork(source))
             if torch.cuda.is_available()
-            else OnnxRuntime(lambda: (ImageNetwork(source, "eager"), example), cache / source.key)
+            else OnnxRuntime(lambda: (ImageNetwork(source), example), cache / source.key)
         )
 
     def encode(self, items: Iterable[Item], read: Callable[[Item], Image.Image]) -> Iterator[Array]:

@@ -132,6 +132,8 @@ def _export(network: nn.Module, example: Tensor, path: Path, *, int8: bool) -> N
             path,
             input_names=["item"],
             dynamic_shapes=shapes,
+            # The first with attention as one operator.
+            opset_version=23,
             external_data=False,
             verbose=False,
         )

@@ -11,7 +11,7 @@ from huggingface_hub import snapshot_download
 from labelsure.errors import LabelsureError
 
 # Raise this when a change alters the features, so that cached ones are not reused.
-FEATURES_VERSION = 1
+FEATURES_VERSION = 2
 _NEEDED = {
     "image": ["config.json", "model*.safetensors*", "preprocessor_config.json"],
     "text": ["config.json", "model*.safetensors*", "tokenizer.json"],

@@ -21,16 +21,14 @@ DEPTH = 5 / 6
 class TextNetwork(nn.Module):
     """Takes word vectors, so that the huge vocabulary table stays on disk and out of the graph."""
 
-    def __init__(self, source: Source, attention: str) -> None:
+    def __init__(self, source: Source) -> None:
         from transformers import AutoConfig, AutoModel, logging
 
         super().__init__()
         logging.set_verbosity_error()
         config = AutoConfig.from_pretrained(source.folder)
         config.num_hidden_layers = round(config.num_hidden_layers * DEPTH)
-        self.model = AutoModel.from_pretrained(
-            source.folder, config=config, attn_implementation=attention, dtype=torch.float32
-        )
+        self.model = AutoModel.from_pretrained(source.folder, config=config, dtype=torch.float32)
         self.vocabulary = self.model.get_input_embeddings().weight.detach().half().numpy()
         self.model.set_input_embeddings(nn.Embedding(1, self.vocabulary.shape[1]))
 
@@ -56,7 +54,7 @@ class TextEncoder:
         self._tokenizer.enable_truncation(min(MAX_TOKENS, positions - 2))
 
         on_gpu = torch.cuda.is_available()
-        network = remember(lambda: TextNetwork(source, "sdpa" if on_gpu else "eager"))
+        network = remember(lambda: TextNetwork(source))
         folder = cache / source.key
         create_once(folder / "vocabulary.npy", lambda path: np.save(path, network().vocabulary))
         self._vocabulary = np.load(folder / "vocabulary.npy", mmap_mode="r")

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image
+from transformers import AutoModel
 
 from labelsure.errors import LabelsureError
 from labelsure.models.encoders import source
@@ -28,14 +29,14 @@ def assert_alike(first, second):
 def test_padded_half_precision_batches_match_single_texts(tiny_encoders):
     found = source.find("text", str(tiny_encoders["text_encoder"]))
     encoder, texts = TextEncoder(found, tiny_encoders["cache_dir"]), ["rain", "goal soup " * 400]
-    batched = CudaRuntime(TextNetwork(found, "sdpa"), DEVICE).run(encoder._words, texts)
+    batched = CudaRuntime(TextNetwork(found), DEVICE).run(encoder._words, texts)
     assert_alike(encoder.encode(texts), batched)
 
 
 def test_half_precision_batches_match_single_images(tiny_encoders):
     found = source.find("image", str(tiny_encoders["image_encoder"]))
     pictures = [io.BytesIO(picture(colour)) for colour in COLOURS]
-    runtime = CudaRuntime(ImageNetwork(found, "sdpa"), DEVICE)
+    runtime = CudaRuntime(ImageNetwork(found), DEVICE)
     batched = list(runtime.run(lambda file: square(Image.open(file), SIDE), pictures))
     encoder = ImageEncoder(found, tiny_encoders["cache_dir"])
     assert_alike(encoder.encode(pictures, Image.open), batched)
@@ -63,3 +64,10 @@ def test_table_features_stay_finite_and_an_extreme_value_flattens_nothing():
     assert features.isfinite().all()
     assert features[1:, 0].std() > 0.9
     assert encoder.encode(numbers[1:2], np.array([["new"]], object))[0, -2:].tolist() == [0, 0]
+
+
+def test_the_class_token_is_the_plain_models(tiny_encoders):
+    found = source.find("image", str(tiny_encoders["image_encoder"]))
+    pixels = torch.randint(256, (2, SIDE, SIDE, 3), generator=torch.Generator().manual_seed(0))
+    plain = AutoModel.from_pretrained(found.folder)((pixels.permute(0, 3, 1, 2) / 255 - 0.5) / 0.25)
+    assert torch.allclose(ImageNetwork(found)(pixels), plain.pooler_output, atol=1e-4)
