@@ -12,7 +12,7 @@ from sklearn.datasets import load_sample_images
 from benchmarks.tables import seconds
 from labelsure.client import Client
 from labelsure.datasets.images import decode
-from labelsure.models.encoders.image import SIDE, square
+from labelsure.models.encoders.image import DINOV2_SIDE, square
 
 SIZE = (4000, 3000)
 TIMED_SINGLY = 20
@@ -37,10 +37,10 @@ def race(client: Client, count: int) -> Iterator[dict[str, Any]]:
         labels = np.arange(len(images)) % 2
         client.train(client.upload({"image": images, "label": labels}))
 
-    read = partial(decode, side=SIDE, max_pixels=SIZE[0] * SIZE[1])
+    read = partial(decode, side=DINOV2_SIDE, max_pixels=SIZE[0] * SIZE[1])
     decoders = {
-        "open and resize": lambda data: Image.open(io.BytesIO(data)).resize((SIDE, SIDE)),
-        "our decoder": lambda data: square(read(data), SIDE),
+        "open and resize": lambda data: Image.open(io.BytesIO(data)).resize((DINOV2_SIDE,) * 2),
+        "our decoder": lambda data: square(read(data), DINOV2_SIDE),
     }
     for name, decoder in decoders.items():
         times = [seconds(decoder, data) for data in files[:TIMED_SINGLY]]

@@ -13,6 +13,8 @@ from labelsure.models.encoders.runtimes import Array, CudaRuntime, Item, OnnxRun
 from labelsure.models.encoders.source import Source
 
 SIDE = 224
+# DINOv2 takes any size. At this one it needs a third less time, and finds wrong labels as well.
+DINOV2_SIDE = 196
 
 
 class ImageNetwork(nn.Module):
@@ -39,7 +41,9 @@ class ImageNetwork(nn.Module):
 class ImageEncoder:
     def __init__(self, source: Source, cache: Path) -> None:
         self.source = source
-        example = torch.zeros(1, SIDE, SIDE, 3, dtype=torch.uint8)
+        config = json.loads((source.folder / "config.json").read_bytes())
+        self.side = DINOV2_SIDE if config["model_type"] == "dinov2" else SIDE
+        example = torch.zeros(1, self.side, self.side, 3, dtype=torch.uint8)
         self._runtime = (
             CudaRuntime(ImageNetwork(source))
             if torch.cuda.is_available()
@@ -48,7 +52,7 @@ class ImageEncoder:
 
     def encode(self, items: Iterable[Item], read: Callable[[Item], Image.Image]) -> Iterator[Array]:
         """`read` runs in the threads too, so that decoding overlaps with encoding."""
-        return self._runtime.run(lambda item: square(read(item), SIDE), items)
+        return self._runtime.run(lambda item: square(read(item), self.side), items)
 
 
 def square(picture: Image.Image, side: int) -> Array:

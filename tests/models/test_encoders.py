@@ -9,7 +9,7 @@ from transformers import AutoModel
 
 from labelsure.errors import LabelsureError
 from labelsure.models.encoders import source
-from labelsure.models.encoders.image import SIDE, ImageEncoder, ImageNetwork, square
+from labelsure.models.encoders.image import DINOV2_SIDE, SIDE, ImageEncoder, ImageNetwork, square
 from labelsure.models.encoders.runtimes import CudaRuntime
 from labelsure.models.encoders.table import TableEncoder
 from labelsure.models.encoders.text import TextEncoder, TextNetwork
@@ -37,7 +37,7 @@ def test_half_precision_batches_match_single_images(tiny_encoders):
     found = source.find("image", str(tiny_encoders["image_encoder"]))
     pictures = [io.BytesIO(picture(colour)) for colour in COLOURS]
     runtime = CudaRuntime(ImageNetwork(found), DEVICE)
-    batched = list(runtime.run(lambda file: square(Image.open(file), SIDE), pictures))
+    batched = list(runtime.run(lambda file: square(Image.open(file), DINOV2_SIDE), pictures))
     encoder = ImageEncoder(found, tiny_encoders["cache_dir"])
     assert_alike(encoder.encode(pictures, Image.open), batched)
 

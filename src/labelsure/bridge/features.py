@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from labelsure.datasets.images import decode
 from labelsure.models.encoders import source
-from labelsure.models.encoders.image import SIDE, ImageEncoder
+from labelsure.models.encoders.image import ImageEncoder
 from labelsure.models.encoders.pixels import to_pixels, uncropped_side
 from labelsure.models.encoders.runtimes import in_threads
 from labelsure.models.encoders.text import TextEncoder
@@ -39,9 +39,8 @@ def encode(
             preprocessing.kind, preprocessing.encoder, preprocessing.revision, settings.cache_dir
         )
     if isinstance(encoder, ImageEncoder):
-        encoded = encoder.encode(
-            contents, partial(decode, side=SIDE, max_pixels=settings.max_pixels)
-        )
+        read = partial(decode, side=encoder.side, max_pixels=settings.max_pixels)
+        encoded = encoder.encode(contents, read)
     else:
         encoded = encoder.encode(contents)
     vectors = (np.asarray(vector, np.float32) for vector in encoded)
