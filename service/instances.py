@@ -11,9 +11,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from labelsure.datasets import cells, keys
 from labelsure.datasets.dataset import ITEMS, VOTES
 from labelsure.datasets.images import decode
-from labelsure.datasets.roles import listed
 from labelsure.datasets.table_features import FeatureColumn, read_instance
-from labelsure.errors import InvalidInput
+from labelsure.errors import InvalidInput, listed
 from labelsure.models.options import FLAG_THRESHOLD
 
 CONTENT_FIELDS = {"text": "text", "image": "image", "table": "features"}

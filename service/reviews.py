@@ -11,8 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from sqlalchemy import func, select
 
 from labelsure.bridge.stored import version_folder
-from labelsure.datasets.roles import listed
-from labelsure.errors import InvalidInput
+from labelsure.errors import InvalidInput, listed
 from labelsure.service.context import Context, Limit, Offset, Page
 from labelsure.service.once import Once
 from labelsure.service.queue import Queue, QueueRequest, next_queue

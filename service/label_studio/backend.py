@@ -10,8 +10,7 @@ from pydantic import BaseModel, Field
 from sqlalchemy import select
 
 from labelsure.datasets.dataset import Summary
-from labelsure.datasets.roles import listed
-from labelsure.errors import InvalidInput, NotFound
+from labelsure.errors import InvalidInput, NotFound, listed
 from labelsure.label_studio.config import Control, controls
 from labelsure.label_studio.predictions import model_version
 from labelsure.service.context import Context

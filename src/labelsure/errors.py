@@ -19,3 +19,9 @@ class Conflict(LabelsureError):
 
 class TooLarge(LabelsureError):
     status = 413
+
+
+def listed(names: list[str], most: int = 12) -> str:
+    """Users' names, for a message."""
+    shown = ", ".join(repr(name[:60]) for name in names[:most])
+    return shown + (f" and {len(names) - most} more" if len(names) > most else "")

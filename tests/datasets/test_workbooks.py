@@ -93,3 +93,23 @@ def with_part(name, change):
 def test_a_workbook_that_cannot_be_used(read, file, cause):
     with pytest.raises(InvalidInput, match=cause):
         read(file, settings={"max_unpacked_bytes": 10**6})
+
+
+def test_an_opendocument_spreadsheet(read):
+    cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
+    rows = "".join(
+        f"<table:table-row>{''.join(map(cell.format, row))}</table:table-row>"
+        for row in [("text", "label"), ("rain", "weather"), ("soup", "food")]
+    )
+    spaces = " ".join(
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
+        for name in ("office", "table", "text")
+    )
+    parts = {
+        "mimetype": "application/vnd.oasis.opendocument.spreadsheet",
+        "META-INF/manifest.xml": "<manifest/>",
+        "content.xml": f"<office:document-content {spaces}><office:body><office:spreadsheet>"
+        f'<table:table table:name="Labels">{rows}</table:table>'
+        "</office:spreadsheet></office:body></office:document-content>",
+    }
+    assert read(zip_bytes(parts)).labels == ["weather", "food"]

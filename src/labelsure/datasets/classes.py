@@ -8,8 +8,7 @@ import pyarrow.compute as pc
 
 from labelsure.datasets import cells
 from labelsure.datasets.dataset import Dataset, Summary
-from labelsure.datasets.roles import listed
-from labelsure.errors import InvalidInput
+from labelsure.errors import InvalidInput, listed
 
 FEW_ITEMS = 2
 

@@ -12,8 +12,8 @@ import pyarrow.parquet as pq
 from labelsure.datasets import cells
 from labelsure.datasets.columns import common_schema, conform, with_column
 from labelsure.datasets.dataset import Manifest
+from labelsure.datasets.headers import OWN_PREFIX
 from labelsure.datasets.image_shards import ImageReader
-from labelsure.datasets.roles import OWN_PREFIX
 
 ADDED = ("original_label", "label", "decided_by", "confidence")
 _EMBEDDED = pa.struct({"bytes": pa.large_binary(), "path": pa.large_string()})

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from labelsure.datasets import cells
 from labelsure.datasets.columns import SPELLS, with_column
 from labelsure.datasets.dataset import Dataset, Manifest, rows_per_group
-from labelsure.datasets.roles import OWN_PREFIX, USUAL_NAMES, find_column
+from labelsure.datasets.headers import OWN_PREFIX, USUAL_NAMES, find_column
 from labelsure.datasets.sheet import ColumnMapping
 
 

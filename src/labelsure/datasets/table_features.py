@@ -1,6 +1,5 @@
-"""A table's features: which columns they are, and their values as numbers and categories."""
+"""A table's features, as numbers and categories."""
 
-import re
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
@@ -11,17 +10,9 @@ from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from labelsure.datasets import cells, dates
-from labelsure.datasets.roles import find_column, listed, plain_name
+from labelsure.datasets.headers import find_column
 from labelsure.datasets.sheet import Sheet
-from labelsure.errors import InvalidInput
-
-_LABEL_WORDS = re.compile(
-    r"(^|_)(labels?|truth|true|gold|annotat[a-z]+|rater|worker|pred|predicted|target|class)"
-    r"(\d*$|\d*_)"
-)
-_ANSWER_WORDS = {"yes", "no", "y", "n", "true", "false", "t", "f", "low", "medium", "high"}
-# A column is numeric, or a set of labels, when this share of its values says so.
-_MOST = 0.8
+from labelsure.errors import InvalidInput, listed
 
 
 class FeatureColumn(BaseModel):
@@ -37,94 +28,12 @@ class TableValues(NamedTuple):
     categories: NDArray[np.object_]  # [rows, categorical columns], None where missing
 
 
-def choose_features(
-    sheet: Sheet, names: list[str], classes: set[str], *, listed_by_user: bool
-) -> list[FeatureColumn]:
-    """Type each column, leaving out with a warning those that would mislead a model."""
-    features = []
-    for name in names:
-        column = sheet.table[name]
-        feature = _typed(name, column, sheet)
-        fault = None if listed_by_user else _fault(feature, column, classes)
-        if fault:
-            sheet.warnings.append(
-                f"The column {name!r} is not used as a feature, because {fault}. "
-                "To use it, list it in the mapping's `features`."
-            )
-        else:
-            features.append(feature)
-    return features
-
-
-def _typed(name: str, column: pa.ChunkedArray, sheet: Sheet) -> FeatureColumn:
-    if pa.types.is_floating(column.type) or cells.plain_numbers(column) is not None:
-        return FeatureColumn(name=name, type="number")
-    vectors = [cells.to_vector(value) for value in column.drop_null()[:101].to_pylist()]
-    widths = sorted(len(vector) for vector in vectors if vector is not None)
-    if len(widths) > len(vectors) / 2:
-        return FeatureColumn(name=name, type="vector", width=widths[len(widths) // 2])
-    values, rows = cells.distinct(column)
-    texts = [value for value in values if isinstance(value, str)]
-    comma = cells.uses_decimal_comma(texts, when_unclear=sheet.decimal_comma)
-    numbers = [cells.to_number(value, decimal_comma=comma) for value in values]
-    unreadable = np.array([number is None for number in numbers])[rows].sum()
-    readable = np.isfinite(np.array(numbers, dtype=float))[rows].sum()
-    if readable >= _MOST * (readable + unreadable):
-        return FeatureColumn(name=name, type="number", decimal_comma=comma)
-    formats = dates.formats_of([text for text in texts if text.lower() not in cells.MISSING_WORDS])
-    if len(formats) == 1:
-        return FeatureColumn(name=name, type="number", date_format=formats[0])
-    if formats:
-        sheet.warnings.append(
-            f"The dates in the column {name!r}, such as {texts[0]!r}, could have the day or the "
-            "month first, so they are not read as dates. Write them like 2024-03-01."
-        )
-    return FeatureColumn(name=name, type="category")
-
-
 def _number(feature: FeatureColumn, value: Any, decimal_comma: bool) -> float | None:
     if feature.date_format and isinstance(value, str):
         days = dates.to_days(value, feature.date_format)
         if days is not None:
             return days
     return cells.to_number(value, decimal_comma=decimal_comma)
-
-
-def _fault(feature: FeatureColumn, column: pa.ChunkedArray, classes: set[str]) -> str | None:
-    if feature.type == "vector":
-        return None
-    if _holds_labels(feature.name, column, classes):
-        return "it looks like another set of labels"
-    if feature.type == "category" and len(cells.distinct(column)[0]) > max(20, 0.9 * len(column)):
-        return "nearly every row has a value of its own"
-    if feature.type == "number" and _is_counter(column):
-        return "it only numbers the rows"
-    return None
-
-
-def _holds_labels(name: str, column: pa.ChunkedArray, classes: set[str]) -> bool:
-    if pa.types.is_nested(column.type) or len(column[:1000].unique()) > 3 * len(classes) + 1:
-        return False
-    known = {label.casefold() for label in classes}
-    names = cells.parse(column, lambda value: (cells.to_name(value) or "").casefold())
-    given = names[names != ""].tolist()
-    in_classes = sum(value in known for value in given) >= _MOST * max(len(given), 1)
-    # Any feature may hold 0 and 1, or yes and no. Then only the column's name can tell.
-    generic = all(label in _ANSWER_WORDS or cells.to_number(label) is not None for label in known)
-    plain = plain_name(name)
-    if plain.startswith(("label_", "true_label", "ground_truth")) or plain == "truth":
-        return in_classes or len(set(given)) == len(known)
-    return in_classes and (not generic or bool(_LABEL_WORDS.search(plain)))
-
-
-def _is_counter(column: pa.ChunkedArray) -> bool:
-    top = cells.plain_numbers(column[:20])
-    if top is None or len(top) < 20 or (top != np.floor(top)).any():
-        return False
-    numbers = cells.plain_numbers(column)
-    if numbers is None or np.ptp(numbers) != len(numbers) - 1:
-        return False
-    return bool((np.diff(np.sort(numbers)) == 1).all())
 
 
 def read_features(

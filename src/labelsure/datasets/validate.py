@@ -11,20 +11,14 @@ import pyarrow.compute as pc
 
 from labelsure.datasets import annotations, cells, classes, keys
 from labelsure.datasets.dataset import ITEMS, VOTES, Kind, Manifest, Summary, matrix_column
+from labelsure.datasets.feature_choice import choose_features
+from labelsure.datasets.headers import EXPORTED_LABEL, ORIGINAL_LABEL, find_column
 from labelsure.datasets.limits import require_columns
 from labelsure.datasets.pictures import store_pictures
-from labelsure.datasets.roles import (
-    EXPORTED_LABEL,
-    ORIGINAL_LABEL,
-    assign_roles,
-    find_column,
-    has_labels,
-    listed,
-    spare_columns,
-)
+from labelsure.datasets.roles import assign_roles, has_labels, spare_columns
 from labelsure.datasets.sheet import ColumnMapping, Reject, Sheet
-from labelsure.datasets.table_features import FeatureColumn, choose_features, read_features
-from labelsure.errors import InvalidInput
+from labelsure.datasets.table_features import FeatureColumn, read_features
+from labelsure.errors import InvalidInput, listed
 from labelsure.settings import Settings
 
 # A row is an item, a vote on it, or both.

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from labelsure.datasets import writers
 from labelsure.datasets.dataset import Manifest
-from labelsure.datasets.roles import OWN_PREFIX
+from labelsure.datasets.headers import OWN_PREFIX
 
 Json = dict[str, Any]
 

@@ -118,11 +118,6 @@ def shards(session: Session, job_id: str) -> list[JobRow]:
     return list(session.scalars(select(JobRow).where(JobRow.parent_id == job_id)))
 
 
-def any_running(session: Session, dataset_id: str) -> bool:
-    running = exists().where(JobRow.dataset_id == dataset_id, JobRow.status == "running")
-    return bool(session.scalar(select(running)))
-
-
 def waiting(store: Store) -> int:
     with store.database.reading() as session:
         return session.scalar(select(func.count()).where(JobRow.status == "queued")) or 0

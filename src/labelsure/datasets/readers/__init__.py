@@ -25,9 +25,8 @@ from labelsure.datasets.readers import (
 )
 from labelsure.datasets.readers.archive import Archive
 from labelsure.datasets.readers.text import decode
-from labelsure.datasets.roles import listed
 from labelsure.datasets.sheet import ColumnMapping, Sheet
-from labelsure.errors import InvalidInput
+from labelsure.errors import InvalidInput, listed
 from labelsure.settings import Settings
 
 FORMATS = "CSV, JSON, JSONL, Parquet, an Excel workbook, or a zip or tar of images"

@@ -15,9 +15,8 @@ from labelsure.datasets import cells
 from labelsure.datasets.images import SUFFIXES
 from labelsure.datasets.readers.text import encoding_of
 from labelsure.datasets.readers.unpacking import reporting_damage
-from labelsure.datasets.roles import listed
 from labelsure.datasets.sheet import Picture, Reject, Sheet
-from labelsure.errors import InvalidInput
+from labelsure.errors import InvalidInput, listed
 
 _SYSTEM_FILE = re.compile(r"(^|/)(__MACOSX/|\.[^./]|~\$|Thumbs\.db$|desktop\.ini$)", re.IGNORECASE)
 # Label Studio renames the files that are uploaded to it.

@@ -8,9 +8,9 @@ from typing import Any
 
 import clevercsv
 
+from labelsure.datasets.headers import ORIGINAL_LABEL
 from labelsure.datasets.limits import Limits
 from labelsure.datasets.readers import grid
-from labelsure.datasets.roles import ORIGINAL_LABEL
 from labelsure.datasets.sheet import Sheet
 
 _SAMPLE_LINES = 50

@@ -4,9 +4,8 @@ import pyarrow as pa
 
 from labelsure.datasets.annotations import EVALUATION_SPLITS, TRAINING_SPLITS
 from labelsure.datasets.readers.archive import Archive
-from labelsure.datasets.roles import listed
 from labelsure.datasets.sheet import Reject, Sheet
-from labelsure.errors import InvalidInput
+from labelsure.errors import InvalidInput, listed
 
 _NOT_CLASSES = {"no_label", "unlabeled", "unlabelled", "images", "imgs"}
 

@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from labelsure.datasets import cells
+from labelsure.datasets.headers import EXPORTED_LABEL, holds_own_scores, is_known_header
 from labelsure.datasets.limits import Limits
-from labelsure.datasets.roles import EXPORTED_LABEL, holds_own_scores, is_known_header
 from labelsure.datasets.sheet import Reject, Sheet
 from labelsure.errors import InvalidInput
 

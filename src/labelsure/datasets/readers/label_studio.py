@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 from pydantic import ValidationError
 
 from labelsure.datasets import cells
+from labelsure.datasets.headers import USUAL_NAMES, plain_name
 from labelsure.datasets.limits import Limits
 from labelsure.datasets.readers import records
-from labelsure.datasets.roles import USUAL_NAMES, listed, names_images, plain_name
+from labelsure.datasets.roles import names_images
 from labelsure.datasets.sheet import ColumnMapping, Sheet
 from labelsure.datasets.tasks import Task
-from labelsure.errors import InvalidInput
+from labelsure.errors import InvalidInput, listed
 
 SKIPPED = "Annotations that were skipped, and are not votes"
 EMPTY = "Annotations that have no choice, and are not votes"

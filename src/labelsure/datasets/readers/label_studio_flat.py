@@ -6,14 +6,9 @@ import numpy as np
 import pyarrow as pa
 
 from labelsure.datasets import annotations, cells
+from labelsure.datasets.headers import EXPORTED_LABEL, find_column, plain_name
 from labelsure.datasets.readers.label_studio import EMPTY, choose_control, counted
-from labelsure.datasets.roles import (
-    EXPORTED_LABEL,
-    find_column,
-    is_prose,
-    names_images,
-    plain_name,
-)
+from labelsure.datasets.roles import is_prose, names_images
 from labelsure.datasets.sheet import ColumnMapping, Sheet
 
 _OWN = ("id", "annotator", "annotation_id", "lead_time", "created_at", "updated_at")

@@ -11,9 +11,9 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from labelsure.datasets import cells
+from labelsure.datasets.headers import plain_name
 from labelsure.datasets.limits import Limits
 from labelsure.datasets.readers.grid import require_distinct
-from labelsure.datasets.roles import plain_name
 from labelsure.datasets.sheet import Picture, Sheet
 from labelsure.errors import InvalidInput
 

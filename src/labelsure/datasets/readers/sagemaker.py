@@ -4,10 +4,11 @@ from collections.abc import Iterable
 from typing import Any
 
 from labelsure.datasets import cells
+from labelsure.datasets.headers import EXPORTED_LABEL
 from labelsure.datasets.limits import Limits
 from labelsure.datasets.readers import records
 from labelsure.datasets.readers.label_studio import choose_control
-from labelsure.datasets.roles import EXPORTED_LABEL, names_images
+from labelsure.datasets.roles import names_images
 from labelsure.datasets.sheet import ColumnMapping, Sheet
 from labelsure.errors import InvalidInput
 

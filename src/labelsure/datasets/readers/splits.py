@@ -10,9 +10,10 @@ import pyarrow as pa
 from labelsure.datasets import cells
 from labelsure.datasets.annotations import EVALUATION_SPLITS, TRAINING_SPLITS
 from labelsure.datasets.columns import common_schema, conform, with_column
+from labelsure.datasets.headers import find_column
 from labelsure.datasets.limits import Limits
 from labelsure.datasets.readers.archive import Archive
-from labelsure.datasets.roles import find_column, names_images
+from labelsure.datasets.roles import names_images
 from labelsure.datasets.sheet import Sheet
 from labelsure.errors import InvalidInput
 

@@ -5,7 +5,6 @@ import tempfile
 import zipfile
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 
 from python_calamine import (
@@ -18,11 +17,11 @@ from python_calamine import (
 )
 
 from labelsure.datasets import cells
+from labelsure.datasets.headers import is_label_header
 from labelsure.datasets.limits import Limits
 from labelsure.datasets.readers import grid, unpacking
-from labelsure.datasets.roles import is_label_header, listed
 from labelsure.datasets.sheet import Sheet
-from labelsure.errors import InvalidInput
+from labelsure.errors import InvalidInput, listed
 
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c (?:[^<>]*? )?r="([A-Z]{1,7})(\d{1,10})"[^<>]*(?<!/)>')
@@ -84,16 +83,15 @@ def _column_number(letters: bytes) -> int:
 
 
 def _chosen_sheet(book: CalamineWorkbook, wanted: str | None, limits: Limits) -> Sheet:
-    load = partial(book.get_sheet_by_name, load_merged_cells=True)
     if wanted is not None:
         if wanted not in book.sheet_names:
             raise InvalidInput(
                 f"The mapping's `sheet` is {wanted!r}, but the workbook's sheets are "
                 f"{listed(book.sheet_names)}."
             )
-        return grid.to_sheet(_rows(load(wanted)), limits)
+        return grid.to_sheet(_rows(book.get_sheet_by_name(wanted)), limits)
     shown = (
-        load(sheet.name)
+        book.get_sheet_by_name(sheet.name)
         for sheet in book.sheets_metadata
         if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
     )
