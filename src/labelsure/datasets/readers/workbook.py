@@ -11,6 +11,7 @@ from python_calamine import (
     CalamineError,
     CalamineSheet,
     CalamineWorkbook,
+    MergedCellsNotSupported,
     PasswordError,
     SheetTypeEnum,
     SheetVisibleEnum,
@@ -89,9 +90,9 @@ def _chosen_sheet(book: CalamineWorkbook, wanted: str | None, limits: Limits) ->
                 f"The mapping's `sheet` is {wanted!r}, but the workbook's sheets are "
                 f"{listed(book.sheet_names)}."
             )
-        return grid.to_sheet(_rows(book.get_sheet_by_name(wanted)), limits)
+        return grid.to_sheet(_rows(_load(book, wanted)), limits)
     shown = (
-        book.get_sheet_by_name(sheet.name)
+        _load(book, sheet.name)
         for sheet in book.sheets_metadata
         if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
     )
@@ -112,6 +113,13 @@ def _chosen_sheet(book: CalamineWorkbook, wanted: str | None, limits: Limits) ->
             "To read another, name it in the mapping's `sheet`."
         )
     return chosen
+
+
+def _load(book: CalamineWorkbook, name: str) -> CalamineSheet:
+    try:
+        return book.get_sheet_by_name(name, load_merged_cells=True)
+    except MergedCellsNotSupported:
+        return book.get_sheet_by_name(name, load_merged_cells=False)
 
 
 def _names_labels(sheet: CalamineSheet) -> bool:
