@@ -101,12 +101,13 @@ def speed(
     data: Path,
     images: int = 2000,
     texts: int = 2000,
+    tools: str = "labelsure,stock",
 ) -> None:
     """Time file to scores beside the stock pipeline."""
     with _fresh_service() as (client, scratch):
         for race, count in ((races.images, images), (races.texts, texts)):
             if count:
-                _show(race.__name__, race(client, data, scratch, count), ["tool"])
+                _show(race.__name__, race(client, data, scratch, count, tools.split(",")), ["tool"])
 
 
 @app.command()

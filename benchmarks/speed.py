@@ -24,7 +24,7 @@ WARM_UP_ITEMS = 128
 Stock = Callable[[Path], tuple[list[str], list[str], np.ndarray]]
 
 
-def images(client: Client, data: Path, scratch: Path, count: int) -> list[Row]:
+def images(client: Client, data: Path, scratch: Path, count: int, timed: list[str]) -> list[Row]:
     """CIFAR-10N's `worst` labels, as a zip of class folders."""
     import timm
 
@@ -55,10 +55,10 @@ def images(client: Client, data: Path, scratch: Path, count: int) -> list[Row]:
 
     files = write(items[-WARM_UP_ITEMS:], "warm.zip"), write(items[:count], "images.zip")
     wrong = (items["worst"] != items["truth"]).set_axis(items["id"])
-    return _race(client, stock, *files, wrong)
+    return _race(client, stock, *files, wrong, timed)
 
 
-def texts(client: Client, data: Path, scratch: Path, count: int) -> list[Row]:
+def texts(client: Client, data: Path, scratch: Path, count: int, timed: list[str]) -> list[Row]:
     """NoisyAG-News as a CSV file. The stock pipeline runs the same encoder."""
     from sentence_transformers import SentenceTransformer
 
@@ -73,10 +73,12 @@ def texts(client: Client, data: Path, scratch: Path, count: int) -> list[Row]:
         return table["id"].tolist(), table["label"].tolist(), model.encode(table["text"].tolist())
 
     wrong = (items["label"] != items["truth"]).set_axis(items["id"])
-    return _race(client, stock, scratch / "warm.csv", scratch / "texts.csv", wrong)
+    return _race(client, stock, scratch / "warm.csv", scratch / "texts.csv", wrong, timed)
 
 
-def _race(client: Client, stock: Stock, warm: Path, file: Path, wrong: pd.Series) -> list[Row]:
+def _race(
+    client: Client, stock: Stock, warm: Path, file: Path, wrong: pd.Series, timed: list[str]
+) -> list[Row]:
     def ours(path: Path) -> tuple[list[str], tuple[np.ndarray, ...]]:
         scores = client.scores_table(client.train(client.upload(path)))
         return scores["id"].to_pylist(), (scores["confidence"].to_numpy(),)
@@ -88,7 +90,8 @@ def _race(client: Client, stock: Stock, warm: Path, file: Path, wrong: pd.Series
         return ids, peers.cleanlab(predicted, labels).rankings
 
     rows = []
-    for tool, pipeline in {"labelsure": ours, "stock": theirs}.items():
+    for tool in timed:
+        pipeline = {"labelsure": ours, "stock": theirs}[tool]
         pipeline(warm)
         start = time.perf_counter()
         ids, rankings = pipeline(file)
