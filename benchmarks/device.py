@@ -18,13 +18,14 @@ parser.add_argument("data", type=Path)
 parser.add_argument("--only", nargs="+", choices=STEPS, default=STEPS)
 parser.add_argument("--items", type=int, help="for the preset; the paper has 50,000")
 parser.add_argument("--epochs", type=int, help="for the preset; the paper has 100")
+parser.add_argument("--timed-items", type=int, help="for the trainer and the encoders")
 parser.add_argument("--plain-cpu", action="store_true", help="as if it had no bf16 and no VNNI")
 arguments = parser.parse_args()
 if arguments.plain_cpu:
     mock.patch("torch.cpu.get_capabilities", dict).start()
 
 print(device_name(), flush=True)
-timed_items = 12_800 if best_device().type == "cuda" else 512
+timed_items = arguments.timed_items or (12_800 if best_device().type == "cuda" else 512)
 if "tests" in arguments.only:
     subprocess.run([sys.executable, "-m", "pytest", "-q", "-rs", *TESTS], check=True)
 if "trainer" in arguments.only:
