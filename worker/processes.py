@@ -8,14 +8,14 @@ import threading
 
 
 def start(module: str, *arguments: str, answers: bool = False) -> "subprocess.Popen[bytes]":
-    # -P keeps the user's own files off the import path. A session of its own keeps Ctrl-C for
-    # the parent, which then closes the pipe.
+    # -P keeps the user's own files off the import path. A group of its own keeps Ctrl-C for
+    # the parent, which then closes the pipe. In a session of its own, Linux would ignore its nice.
     return subprocess.Popen(
         [sys.executable, "-P", "-m", module, *arguments],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE if answers else None,
         bufsize=0,
-        start_new_session=True,
+        process_group=0,
     )
 
 

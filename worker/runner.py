@@ -95,7 +95,8 @@ def main(queue: str) -> None:
     # Whatever a library prints must not be taken for an answer.
     answers = os.dup(1)
     os.dup2(2, 1)
-    os.nice(5)
+    # Scoring requests on the same machine come first.
+    os.nice(10)
     store = Store(Settings())
     logs.configure(store.settings.log_level)
     os.write(answers, f"{_warm_up(queue)}\n".encode())

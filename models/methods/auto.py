@@ -30,7 +30,7 @@ MANY_ITEMS = 20_000
 # Above this many items times classes, ten folds take too much memory.
 MANY_CELLS = 2**22
 # A larger dataset is learned from a sample of about this size, and then scored in full.
-MOST_ITEMS = 2**17
+MOST_ITEMS = 100_000
 _KEPT_PER_LABEL = 200
 
 
