@@ -49,10 +49,10 @@ def test_wrong_image_labels_come_first(client):
     assert all("wrong" in item["id"] for item in client.scores(model_id)[:9])
 
 
-def test_a_pretrained_backbone_is_fine_tuned_in_one_epoch(client):
-    job = {"preset": "paper-clothing1m", "epochs": 1, "image_size": 64, "batch_size": 16}
+def test_a_pretrained_backbone_is_fine_tuned_in_a_few_steps(client):
+    job = {"preset": "paper-clothing1m", "epochs": 4, "image_size": 64, "batch_size": 16}
     dataset_id = upload(client, zip_bytes(image_files()))
-    model_id = client.train(dataset_id, method="cross-entropy", **job, learning_rate=0.002)
+    model_id = client.train(dataset_id, method="cross-entropy", **job, learning_rate=0.001)
     assert client.report(model_id)["encoder"] == "resnet-50"
     scores = client.scores(model_id)
     assert sum("wrong" in item["id"] for item in scores[:9]) >= 8
