@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from benchmarks.tables import seconds, write_table
+from benchmarks.tables import write_table
+from benchmarks.throughput import seconds
 from labelsure.client import Client
 from labelsure.models.encoders import source
 from labelsure.models.encoders.text import TextEncoder

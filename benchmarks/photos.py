@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 from sklearn.datasets import load_sample_images
 
-from benchmarks.tables import seconds
+from benchmarks.throughput import seconds
 from labelsure.client import Client
 from labelsure.datasets.images import decode
 from labelsure.models.encoders.image import DINOV2_SIDE, square

@@ -3,7 +3,7 @@
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from statistics import median
@@ -18,6 +18,7 @@ from sklearn.preprocessing import normalize
 
 from benchmarks import noise
 from benchmarks.sets import NoisySet
+from benchmarks.throughput import seconds
 from labelsure.client import Client
 
 Row = dict[str, Any]
@@ -60,12 +61,6 @@ def memory() -> Iterator[list[float]]:
     finally:
         done.set()
         watcher.join()
-
-
-def seconds(work: Callable[..., object], *arguments: Any, **named: Any) -> float:
-    start = time.perf_counter()
-    work(*arguments, **named)
-    return time.perf_counter() - start
 
 
 def to_scores(client: Client, file: Path, wrong: np.ndarray) -> tuple[Row, str]:

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 from statistics import median
+from typing import Any
 
 import numpy as np
 import torch
@@ -69,9 +70,9 @@ def our_epoch(name: str, pixels: np.ndarray, labels: np.ndarray) -> None:
     Trainer(task, options, rows).train(Phase("timing", rows))
 
 
-def _seconds(work: Callable[[], object]) -> float:
+def seconds(work: Callable[..., object], *arguments: Any, **named: Any) -> float:
     start = time.perf_counter()
-    work()
+    work(*arguments, **named)
     return time.perf_counter() - start
 
 
@@ -81,7 +82,7 @@ def trainers(items: int) -> None:
     pixels, labels = random.integers(0, 256, (items, 32, 32, 3), np.uint8), np.arange(items) % 10
     for name in ("resnet-32", "wrn-40-2", "cnn-9"):
         loops = [partial(loop, name, pixels, labels) for loop in (our_epoch, plain_epoch)]
-        turns = [[items / _seconds(loop) for loop in loops] for _ in range(ROUNDS + 1)]
+        turns = [[items / seconds(loop) for loop in loops] for _ in range(ROUNDS + 1)]
         ours, plain = map(median, zip(*turns[1:], strict=True))
         print(f"{name}: {ours:.0f} images/s, plain {plain:.0f}: {ours / plain:.2f}x", flush=True)
 
@@ -100,7 +101,7 @@ def encoders(items: int) -> None:
             partial(encoder.encode, read=Image.Image.copy) if kind == "image" else encoder.encode
         )
         list(encode([item] * 8))
-        ours = items / _seconds(partial(list, encode([item] * items)))
+        ours = items / seconds(partial(list, encode([item] * items)))
 
         batch = torch.zeros(32, 3, SIDE, SIDE)
         if kind == "text":
@@ -108,7 +109,7 @@ def encoders(items: int) -> None:
             batch = torch.tensor([tokenizer.encode(text).ids] * 32)
         model = AutoModel.from_pretrained(found.folder).to(device)
         _plain_encoding(model, batch, 1)
-        plain = items / _seconds(partial(_plain_encoding, model, batch, items // 32))
+        plain = items / seconds(partial(_plain_encoding, model, batch, items // 32))
         print(f"{name}: {ours:.0f} {kind}s/s, plain {plain:.0f}: {ours / plain:.2f}x", flush=True)
 
 

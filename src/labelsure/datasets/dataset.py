@@ -120,9 +120,9 @@ def matrix_column(matrix: np.ndarray, column_type: pa.DataType) -> pa.Array:
     return pa.LargeListArray.from_arrays(offsets, pa.array(matrix.ravel(), column_type.value_type))
 
 
-def rows_per_group(table: pa.Table) -> int:
+def rows_per_group(table: pa.Table, group_bytes: int = _GROUP_BYTES) -> int:
     """Writing or reading a Parquet row group takes several times its size in memory."""
-    return 1 + int(len(table) * _GROUP_BYTES // (table.nbytes + 1))
+    return 1 + int(len(table) * group_bytes // (table.nbytes + 1))
 
 
 def load_manifest(folder: Path) -> Manifest:

@@ -80,8 +80,6 @@ def _cleaned(
 
 def _embedded(paths: pa.ChunkedArray, decided: pa.Table, images: ImageReader) -> pa.Array:
     keys = decided["key"].to_pylist()
-    files, pairs = (
-        dict(images.read(keys)),
-        zip(keys, cells.parse(paths, cells.to_text), strict=True),
-    )
+    files = dict(images.read(keys))
+    pairs = zip(keys, cells.parse(paths, cells.to_text), strict=True)
     return pa.array([(files[key], path) for key, path in pairs], _EMBEDDED)

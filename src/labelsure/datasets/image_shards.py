@@ -11,6 +11,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from labelsure.datasets.dataset import rows_per_group
+
 _SCHEMA = pa.schema({"bytes": pa.large_binary()})
 _KEY = np.dtype("<i8")
 # Showing one image reads about this much.
@@ -24,7 +26,7 @@ def write_shard(path: Path, batches: Iterable[dict[int, bytes]]) -> None:
     ) as writer:
         for batch in batches:
             table = pa.table([list(batch.values())], _SCHEMA)
-            writer.write_table(table, 1 + len(table) * _GROUP_BYTES // (table.nbytes + 1))
+            writer.write_table(table, rows_per_group(table, _GROUP_BYTES))
             keys += batch
         writer.add_key_value_metadata({"keys": base64.b64encode(np.array(keys, _KEY).tobytes())})
 
