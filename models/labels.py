@@ -34,9 +34,13 @@ class Labels:
     # Each of these is a mask of the items, or one answer for them all.
     # Whether a trusted label belongs to a uniform random sample of the items.
     random_audit: Tensor | bool = False
+    # Whether it was drawn at random, if only from a part of the dataset.
+    drawn: Tensor | bool = False
     # Whether the queue asked for it. The queue cannot see the truth, so such items show fairly
     # how likely a label like theirs is to be wrong, though not how many labels are.
     queued: Tensor | bool = False
+    # Whether it is a model's suggestion that was accepted in bulk, and so cannot test a model.
+    bulk: Tensor | bool = False
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -53,8 +57,10 @@ class Labels:
             Votes(place[votes.item], votes.label, votes.annotator, votes.confidence),
             self.trusted[rows],
             self.evaluation[rows],
-            torch.as_tensor(self.random_audit).expand(len(self))[rows],
-            torch.as_tensor(self.queued).expand(len(self))[rows],
+            *(
+                torch.as_tensor(mask).expand(len(self))[rows]
+                for mask in (self.random_audit, self.drawn, self.queued, self.bulk)
+            ),
         )
 
     def folds(self, count: int) -> Tensor:
