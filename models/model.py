@@ -12,7 +12,7 @@ from torch import Tensor
 
 from labelsure.errors import InvalidInput, LabelsureError
 from labelsure.models import checkpoint, networks
-from labelsure.models.encoders.table import TableEncoder
+from labelsure.models.encoders.preprocessing import Preprocessing
 from labelsure.models.labels import Labels, rows_of
 from labelsure.models.method import Estimate, Fitted, Task
 from labelsure.models.methods import METHODS
@@ -23,17 +23,6 @@ from labelsure.models.scores import Scores, to_scores
 
 FEW_ITEMS = 2
 _CHUNK_ITEMS, _CHUNK_VALUES = 16_384, 2**25
-
-
-class Preprocessing(BaseModel):
-    """How an item becomes features. A network that reads pixels has no encoder before it."""
-
-    kind: Literal["image", "text", "table"]
-    encoder: str | None = None
-    revision: str | None = None
-    table: TableEncoder | None = None
-    # A table's feature columns, as the importer typed them.
-    columns: list[dict[str, Any]] = []
 
 
 class Card(BaseModel):

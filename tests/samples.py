@@ -11,8 +11,9 @@ import torch
 from PIL import Image
 
 from benchmarks import noise
+from labelsure.models.encoders.preprocessing import Preprocessing
 from labelsure.models.labels import Labels, Votes
-from labelsure.models.model import Card, Preprocessing, check, train
+from labelsure.models.model import Card, check, train
 from labelsure.models.options import parse_options
 from labelsure.models.progress import silent
 from labelsure.models.report.build import build_report

@@ -17,7 +17,7 @@ from torch import Tensor
 from labelsure.bridge import features, stored
 from labelsure.datasets.dataset import Dataset
 from labelsure.models.encoders import source
-from labelsure.models.model import Preprocessing
+from labelsure.models.encoders.preprocessing import Preprocessing
 from labelsure.models.progress import Interrupted, Progress
 from labelsure.store import Store
 from labelsure.store.tables import DatasetRow, new_id

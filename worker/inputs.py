@@ -4,8 +4,9 @@ from torch import Tensor
 
 from labelsure.bridge.stored import version_folder
 from labelsure.datasets.dataset import Dataset, load_table_values
+from labelsure.models.encoders.preprocessing import Preprocessing
 from labelsure.models.encoders.table import TableEncoder
-from labelsure.models.model import Card, Preprocessing
+from labelsure.models.model import Card
 from labelsure.models.options import NetworkOptions
 from labelsure.models.progress import part
 from labelsure.store.jobs import LeaseLost

@@ -8,6 +8,7 @@ from labelsure.datasets.dataset import Dataset, Summary
 from labelsure.errors import InvalidInput
 from labelsure.models import model as models
 from labelsure.models.encoders import source
+from labelsure.models.encoders.preprocessing import Preprocessing
 from labelsure.models.networks import outputs
 from labelsure.models.options import NetworkOptions, parse_options
 from labelsure.models.progress import part
@@ -36,7 +37,7 @@ def run(lease: jobs.Lease) -> None:
         options=parse_options(job.config),
         classes=summary.classes,
         annotators=sorted(dataset.votes["annotator"].drop_null().unique().to_pylist()),
-        preprocessing=models.Preprocessing(kind=summary.kind),
+        preprocessing=Preprocessing(kind=summary.kind),
     )
     card.options.require_kind(summary.kind)
     labels = current_labels(store, row, dataset, card)

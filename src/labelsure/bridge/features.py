@@ -13,9 +13,9 @@ from labelsure.datasets.images import decode
 from labelsure.models.encoders import source
 from labelsure.models.encoders.image import ImageEncoder
 from labelsure.models.encoders.pixels import to_pixels, uncropped_side
+from labelsure.models.encoders.preprocessing import Preprocessing
 from labelsure.models.encoders.runtimes import in_threads
 from labelsure.models.encoders.text import TextEncoder
-from labelsure.models.model import Preprocessing
 from labelsure.models.options import NetworkOptions
 from labelsure.settings import Settings
 

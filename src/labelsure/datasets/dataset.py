@@ -1,5 +1,6 @@
 """A validated dataset, and its immutable form on disk: Parquet files and a manifest."""
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -72,6 +73,9 @@ class Manifest(BaseModel):
     file_warnings: list[str] = []
     upload_hashes: list[str] = []
     next_row_id: int = 0
+    # Item counts, ascending. They cut the items into stretches, and an uploaded random audit
+    # speaks only for the stretches that it was drawn from.
+    audit_bounds: list[int] = []
     # What an export needs to know of the uploads.
     id_column: str = "id"
     label_column: str = "label"
@@ -126,7 +130,23 @@ def rows_per_group(table: pa.Table, group_bytes: int = _GROUP_BYTES) -> int:
 
 
 def load_manifest(folder: Path) -> Manifest:
-    return Manifest.model_validate_json((folder / "manifest.json").read_bytes())
+    manifest = Manifest.model_validate_json((folder / "manifest.json").read_bytes())
+    if manifest.summary.trusted and not manifest.audit_bounds:
+        manifest.audit_bounds = _unrecorded_audit_bounds(folder, manifest)
+    return manifest
+
+
+def _unrecorded_audit_bounds(folder: Path, manifest: Manifest) -> list[int]:
+    """For a dataset that was stored without them, each upload's items are a stretch."""
+    if len(manifest.upload_hashes) == 1:
+        return [0, manifest.summary.items]
+    sizes = [pq.read_metadata(path).num_rows for path in sorted(folder.glob(ORIGINALS))]
+    if sum(sizes) == manifest.summary.items:
+        return [0, *itertools.accumulate(sizes)]
+    # The original rows stay in a bucket. The audit was drawn at least from the items it spans.
+    labels = pq.ParquetFile(folder / "items.parquet").read(["trusted_label"])[0]
+    trusted = np.flatnonzero(labels.is_valid())
+    return [int(trusted[0]), int(trusted[-1]) + 1]
 
 
 def load_table_values(folder: Path, rows: NDArray[np.int64]) -> TableValues:

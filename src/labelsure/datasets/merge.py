@@ -33,6 +33,7 @@ def merge(before: Dataset, upload: Upload) -> tuple[Dataset, NDArray[np.int64]]:
     manifest = before.manifest.model_copy(deep=True)
     manifest.features = upload.features
     manifest.next_row_id = upload.next_row_id
+    manifest.audit_bounds = sorted({*manifest.audit_bounds, *_audit_bounds(before.items, items)})
     manifest.file_warnings += upload.warnings
     manifest.declared_classes = sorted({*manifest.declared_classes, *upload.declared_classes})
     if not before.manifest.summary.kind:
@@ -61,6 +62,15 @@ def require_usable(dataset: Dataset, earlier: Dataset, max_classes: int) -> None
         found = f"only the class {summary.classes[0]!r}" if summary.classes else "no labels"
         raise InvalidInput(f"The file has {found}. At least two classes are needed.")
     classes.require_few(summary, max_classes)
+
+
+def _audit_bounds(before: pa.Table, after: pa.Table) -> list[int]:
+    """The ends of the stretch of items that an upload's trusted labels were drawn from."""
+    added = np.array(after["trusted_label"].is_valid())
+    added[: len(before)] &= np.asarray(before["trusted_label"].is_null(), bool)
+    if not added.any():
+        return []
+    return [len(after)] if added[: len(before)].any() else [len(before), len(after)]
 
 
 def _labels(dataset: Dataset) -> tuple[pa.ChunkedArray, pa.Table]:
