@@ -35,7 +35,7 @@ def export_dataset(
     context: Context,
     model_id: str,
     file_format: Annotated[Literal[writers.Format, "label-studio"], Query(alias="format")] = "csv",
-    corrections: Corrections = "all",
+    corrections: Corrections = "reviewed",
     from_name: TagName = None,
     to_name: TagName = None,
 ) -> StreamingResponse:
@@ -66,7 +66,7 @@ def export_changes(
     context: Context,
     model_id: str,
     file_format: Annotated[writers.Format, Query(alias="format")] = "csv",
-    corrections: Corrections = "all",
+    corrections: Corrections = "reviewed",
 ) -> StreamingResponse:
     """Each item that the export relabels, labels or leaves out, and who decided so."""
     row = _dataset_of(context.store, model_id)

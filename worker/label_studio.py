@@ -26,6 +26,7 @@ def run(lease: jobs.Lease) -> None:
         link = Link.open(server, row)
         if pushing:
             model_id = store.database.get(ModelRow, job.config["model_id"]).id
+            # A push changes no annotation. The model's corrections are what it suggests.
             decisions = pa.concat_tables(cleaned.decisions(store, row, model_id, "all"))
             suggestions = predictions.suggestions(decisions)
             result = exchange.push(server, link, model_id, suggestions, progress)

@@ -49,8 +49,8 @@ def test_a_round_of_reviews_ends_in_an_export(client, tmp_path):
     ]
     assert client.review(dataset_id, verdicts, reviewer="first shift")["reviewed"] == 2
 
-    client.export(model_id, tmp_path / "cleaned.parquet", corrections="reviewed")
-    client.export_changes(model_id, tmp_path / "changes.csv", corrections="reviewed")
+    client.export(model_id, tmp_path / "cleaned.parquet")
+    client.export_changes(model_id, tmp_path / "changes.csv")
     cleaned = pd.read_parquet(tmp_path / "cleaned.parquet").set_index("id")["label"]
     assert (len(cleaned), cleaned[mended["id"]]) == (149, mended["corrected_label"])
     assert set(pd.read_csv(tmp_path / "changes.csv")["id"]) == {mended["id"], dropped["id"]}

@@ -160,7 +160,7 @@ def test_the_routes_apply_reviews_and_appends_made_after_the_model(client, data_
     def get(path, **params):
         return client.call("GET", f"models/{model_id}/{path}", params=params)
 
-    assert get("changes", corrections="reviewed").text.startswith("id,change,original_label,label")
+    assert get("changes").text.startswith("id,change,original_label,label")
     with Store(Settings(data_dir=data_dir)).database.writing() as session:
         verdicts = [
             reviews.ReviewRow(item_id="right-0", action="label", label="c"),
@@ -170,22 +170,27 @@ def test_the_routes_apply_reviews_and_appends_made_after_the_model(client, data_
     upload(client, csv_bytes([rows[2] | {"id": "late"}]), f"datasets/{dataset_id}/items")
     imported(client, dataset_id)
 
-    exported = list(csv.DictReader(io.StringIO(get("export").text)))
+    exported = list(csv.DictReader(io.StringIO(get("export", corrections="all").text)))
     assert [row["id"] for row in exported] == [row["id"] for row in rows if row != rows[1]] + [
         "late"
     ]
     assert list(exported[0])[:5] == list(rows[0])
-    changed = [row["id"] for row in lines(get("changes", format="jsonl").content)]
+    changed = [
+        row["id"] for row in lines(get("changes", format="jsonl", corrections="all").content)
+    ]
     assert changed[:2] == ["right-0", "right-1"]
     assert sum(own.startswith("wrong") for own in changed) >= 13
+    assert [row["id"] for row in lines(get("changes", format="jsonl").content)] == changed[:2]
     relabelled = {row["id"] for row in exported if row["label"] != row["labelsure_original_label"]}
     assert relabelled == set(changed) - {"right-1"}
-    reviewed = get("export", format="parquet", corrections="reviewed").content
+    reviewed = get("export", format="parquet").content
     labels = pq.ParquetFile(pa.BufferReader(reviewed)).read()["label"].to_pylist()
     assert labels == ["c", *(row["label"] for row in rows[2:]), rows[2]["label"]]
 
     tasks = get("export", format="label-studio", from_name="kind").json()
     assert [len(task["predictions"]) for task in tasks] == [1] * 149 + [0]
+    chosen = [task["predictions"][0]["result"][0]["value"]["choices"][0] for task in tasks[:-1]]
+    assert chosen == labels[:-1]
     assert tasks[0]["predictions"][0]["result"][0] == {
         "from_name": "kind",
         "to_name": "table",
@@ -204,5 +209,7 @@ def test_an_export_in_several_parts_keeps_each_row_with_its_own_decision(client)
     expected |= {item["id"]: item["corrected_label"] for item in client.scores(model_id)}
     client.review(dataset_id, [{"id": rows[-1]["id"], "label": "b"}])
     expected[rows[-1]["id"]] = "b"
-    reply = client.call("GET", f"models/{model_id}/export", params={"format": "jsonl"})
+    reply = client.call(
+        "GET", f"models/{model_id}/export", params={"format": "jsonl", "corrections": "all"}
+    )
     assert [(row["id"], row["label"]) for row in lines(reply.content)] == list(expected.items())

@@ -41,7 +41,8 @@ def test_a_data_folder_opens_whole(name, tmp_path):
     for call in expected["calls"]:
         reply = api.request(call["method"], f"/v1/{call['path']}", json=call["body"])
         assert_keeps(reply.json(), call["reply"])
-    assert api.get(f"/v1/models/{expected['model']}/export").text == expected["export"]
+    export = api.get(f"/v1/models/{expected['model']}/export", params={"corrections": "all"})
+    assert export.text == expected["export"]
     ids = {"ids": ["blue/right-0.png"]}
     (image,) = api.post(f"/v1/datasets/{expected['images']}/content", json=ids).json()["items"]
     assert image["thumbnail"].startswith("data:image/png")

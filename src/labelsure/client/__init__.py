@@ -112,12 +112,16 @@ class Client(Connection):
         body = {"reviews": list(reviews), "reviewer": reviewer}
         return self._json("POST", f"datasets/{dataset_id}/reviews", json=body)
 
-    def export(self, model_id: str, path: StrPath, *, corrections: Corrections) -> None:
+    def export(
+        self, model_id: str, path: StrPath, *, corrections: Corrections = "reviewed"
+    ) -> None:
         """Save the cleaned dataset. A `.json` file gets Label Studio's format."""
         formats = FORMATS | {".json": "label-studio"}
         self._save(f"models/{model_id}/export", path, formats, corrections=corrections)
 
-    def export_changes(self, model_id: str, path: StrPath, *, corrections: Corrections) -> None:
+    def export_changes(
+        self, model_id: str, path: StrPath, *, corrections: Corrections = "reviewed"
+    ) -> None:
         """Save the log of what `export` changes."""
         self._save(f"models/{model_id}/changes", path, FORMATS, corrections=corrections)
 
