@@ -1,12 +1,14 @@
 """The report's shape. Needs no torch."""
 
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
 
 class Interval(BaseModel):
-    estimate: float
+    """A measured share with its 95% interval or, without an `estimate`, its certain bounds."""
+
+    estimate: float | None
     low: float
     high: float
 
@@ -16,6 +18,7 @@ class ClassReport(BaseModel):
     flagged: int
     noise_rate: Interval | None = Field(description="The share of those labels that are wrong.")
     too_little_evidence: bool
+    content_predicts_labels: bool | None = None
 
 
 class Confusion(BaseModel):
@@ -27,6 +30,7 @@ class Confusion(BaseModel):
 class AnnotatorReport(BaseModel):
     annotator: str
     votes: int
+    flagged: int | None = Field(None, description="Votes that are more likely wrong than right.")
     accuracy: Interval
     confusions: list[Confusion]
 
@@ -71,9 +75,13 @@ class Report(BaseModel):
     flagged: int
     confidence_histogram: list[int] = Field(description="Labelled items, in 20 equal bins.")
     out_of_fold: bool
+    content_predicts_labels: bool | None = Field(
+        None, description="If not, the content flags no label and corrects none."
+    )
     calibrated: bool
     calibration: Calibration
     noise_rate: Interval
+    noise_rate_basis: Literal["random audit", "overlapping votes"] | None = None
     per_class: dict[str, ClassReport]
     transition: list[list[float]] = Field(
         description="[true][observed], in the order of `classes`."
