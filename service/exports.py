@@ -5,11 +5,12 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query
 from fastapi.responses import StreamingResponse
 
-from labelsure.bridge import cleaned, stored
-from labelsure.datasets import cleaning, writers
+from labelsure.bridge import stored
+from labelsure.datasets import writers
 from labelsure.datasets.dataset import IMAGE_SHARDS, ORIGINALS, load_manifest
 from labelsure.datasets.export import cleaned_rows
 from labelsure.label_studio import predictions
+from labelsure.review import decisions
 from labelsure.service.context import Context
 from labelsure.service.download import attachment
 from labelsure.store import Store
@@ -18,7 +19,7 @@ from labelsure.store.tables import DatasetRow, ModelRow
 router = APIRouter(prefix="/v1", tags=["exports"])
 
 Corrections = Annotated[
-    cleaning.Corrections,
+    decisions.Corrections,
     Query(description="`reviewed` applies only people's verdicts. `all` adds the model's."),
 ]
 TagName = Annotated[
@@ -48,8 +49,8 @@ def export_dataset(
     manifest = load_manifest(folder)
     embeds = file_format == "parquet" and manifest.embedded_images
     images = stored.images(store, row) if embeds else None
-    decisions = cleaned.decisions(store, row, model_id, corrections)
-    parts = cleaned_rows(manifest, originals, decisions, images)
+    decided = decisions.read_decisions(store, row, model_id, corrections)
+    parts = cleaned_rows(manifest, originals, decided, images)
     if file_format != "label-studio":
         decimal_comma = any(feature.decimal_comma for feature in manifest.features)
         tables = (rows for rows, _ in parts)
@@ -70,5 +71,7 @@ def export_changes(
 ) -> StreamingResponse:
     """Each item that the export relabels, labels or leaves out, and who decided so."""
     row = _dataset_of(context.store, model_id)
-    tables = map(cleaning.changes, cleaned.decisions(context.store, row, model_id, corrections))
+    tables = map(
+        decisions.changes, decisions.read_decisions(context.store, row, model_id, corrections)
+    )
     return attachment(writers.write(tables, file_format), "changes", file_format)

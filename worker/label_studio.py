@@ -4,12 +4,12 @@ from functools import partial
 
 import pyarrow as pa
 
-from labelsure.bridge import cleaned
 from labelsure.bridge.stored import version_folder
 from labelsure.datasets.dataset import load_ids
 from labelsure.label_studio import exchange, predictions
 from labelsure.label_studio.link import Link
 from labelsure.label_studio.server import connect
+from labelsure.review.decisions import read_decisions
 from labelsure.store import jobs, reviews
 from labelsure.store.tables import DatasetRow, JobRow, ModelRow
 from labelsure.worker.reporting import Reporter
@@ -27,7 +27,7 @@ def run(lease: jobs.Lease) -> None:
         if pushing:
             model_id = store.database.get(ModelRow, job.config["model_id"]).id
             # A push changes no annotation. The model's corrections are what it suggests.
-            decisions = pa.concat_tables(cleaned.decisions(store, row, model_id, "all"))
+            decisions = pa.concat_tables(read_decisions(store, row, model_id, "all"))
             suggestions = predictions.suggestions(decisions)
             result = exchange.push(server, link, model_id, suggestions, progress)
         else:

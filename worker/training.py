@@ -1,5 +1,6 @@
 """The training job: encode, fit, score, report and publish."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from labelsure.bridge.stored import version_folder
@@ -13,12 +14,13 @@ from labelsure.models.networks import outputs
 from labelsure.models.options import NetworkOptions, parse_options
 from labelsure.models.progress import part
 from labelsure.models.report.build import build_report
+from labelsure.review.candidates import write_candidates
+from labelsure.review.labels import current_labels
 from labelsure.settings import Settings
 from labelsure.store import jobs
 from labelsure.store.tables import DatasetRow, JobRow, ModelRow, new_id
 from labelsure.worker.inputs import prepare_inputs
 from labelsure.worker.journal import StoredJournal
-from labelsure.worker.labelling import current_labels
 from labelsure.worker.reporting import Reporter
 from labelsure.worker.score_files import write_scores
 
@@ -40,7 +42,8 @@ def run(lease: jobs.Lease) -> None:
         preprocessing=Preprocessing(kind=summary.kind),
     )
     card.options.require_kind(summary.kind)
-    labels = current_labels(store, row, dataset, card)
+    items, labels = current_labels(store, row, dataset, card)
+    dataset = replace(dataset, items=items)
     models.check(card, labels)
 
     card.preprocessing, inputs, done = prepare_inputs(row, dataset, card, progress)
@@ -67,7 +70,8 @@ def run(lease: jobs.Lease) -> None:
     with store.blobs.creating(store.blobs.model(row.id, model_id)) as folder:
         folder.mkdir()
         model.save(folder)
-        write_scores(folder, dataset, model.card, inputs, labels, scores)
+        write_scores(folder, items, model.card, scores)
+        write_candidates(folder, items, model.card, inputs, labels, scores)
     with lease.writing() as (session, job):
         session.add(
             ModelRow(id=model_id, dataset_id=row.id, job_id=job.id, report=report.model_dump())

@@ -8,10 +8,12 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from labelsure.datasets import cleaning, writers
+from labelsure.bridge.results import CORRECTIONS
+from labelsure.datasets import writers
 from labelsure.datasets.dataset import IMAGE_SHARDS, ITEMS_PER_PART, ORIGINALS
 from labelsure.datasets.export import cleaned_rows
 from labelsure.datasets.image_shards import ImageReader
+from labelsure.review import decisions as deciding
 from labelsure.settings import Settings
 from labelsure.store import Store, reviews
 from tests.samples import csv_bytes, imported, picture, table_rows, upload
@@ -20,11 +22,11 @@ FORMATS = ("csv", "jsonl", "parquet")
 
 
 def decide(dataset, scores=(), verdicts=(), corrections="all"):
-    return cleaning.decide(
+    return deciding.decide(
         dataset.items,
         dataset.votes,
-        pa.Table.from_pylist(list(scores), cleaning.SCORES),
-        pa.Table.from_pylist(list(verdicts), cleaning.REVIEWS),
+        pa.Table.from_pylist(list(scores), CORRECTIONS),
+        pa.Table.from_pylist(list(verdicts), deciding.REVIEWS),
         corrections,
     )
 
@@ -59,14 +61,14 @@ def test_who_decides_each_label(read):
     verdicts = [{"id": "reviewed", "label": "z", "reviewer": "r1"}, {"id": "gone"}]
     decisions = decide(dataset, scores, verdicts)
     assert decisions["label"].to_pylist() == [*"zxzyzz", None, *"xyy"]
-    assert [tuple(change.values()) for change in cleaning.changes(decisions).to_pylist()] == [
+    assert [tuple(change.values()) for change in deciding.changes(decisions).to_pylist()] == [
         ("model", "relabelled", "x", "z", "model", None, 0.25),
         ("reviewed", "relabelled", "x", "z", "review", "r1", 0),
         ("trusted", "relabelled", "x", "y", "trusted_label", None, 0),
         ("gone", "discarded", "x", None, "review", None, 0.25),
         ("blank", "labelled", None, "z", "model", None, None),
     ]
-    by_people = cleaning.changes(decide(dataset, scores, verdicts, "reviewed"))
+    by_people = deciding.changes(decide(dataset, scores, verdicts, "reviewed"))
     assert by_people["id"].to_pylist() == ["reviewed", "trusted", "gone"]
 
 

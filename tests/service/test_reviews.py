@@ -1,10 +1,8 @@
 import json
 
 import pytest
-import torch
 
 from labelsure.errors import LabelsureError
-from labelsure.worker.labelling import finished_draws
 from tests.samples import blobs, csv_bytes, imported, upload
 
 ITEMS = 500
@@ -99,26 +97,91 @@ def test_a_skipped_draw_holds_up_the_audit_until_it_is_answered(client, dataset)
     assert client.report(client.train(dataset))["calibration"]["audited"] == 19
 
 
-def test_the_audit_is_unbiased_after_most_errors_were_reviewed():
-    generator, wrong, rates = torch.Generator().manual_seed(0), torch.arange(1000) < 200, []
-    for _ in range(500):
-        lot, waiting = torch.randperm(1000, generator=generator), torch.arange(1000) >= 150
-        drawn = waiting & (lot <= lot[waiting].kthvalue(80).values)
-        rates.append(wrong[finished_draws(lot, drawn, waiting & ~drawn)].float().mean())
-    assert torch.stack(rates).mean() == pytest.approx(0.2, abs=0.006)
+def reasons(offered):
+    return [item["reason"] for item in offered["items"]]
 
 
-def test_the_record_keeps_everything_and_undo_restores_the_earlier_verdict(client, dataset):
+def holds(report, truth):
+    return report["noise_rate"]["low"] <= truth <= report["noise_rate"]["high"]
+
+
+def test_the_first_30_items_measure_the_noise_rate(client, dataset):
+    model = client.train(dataset)
+    whole = queue(client, model, budget=50)
+    assert reasons(whole)[:30] == ["audit"] * 30
+    assert reasons(whole)[30:].count("audit") == 10
+    assert whole["expected_errors"] == sum(item["flagged"] for item in whole["items"]) > 0
+    assert "review 30 more" in whole["advice"]
+    for done in range(0, 30, 6):
+        offered = queue(client, model, budget=6)
+        assert offered["items"] == whole["items"][done : done + 6]
+        assert offered["quick_check"] == 30 - done
+        review(client, dataset, answers(offered["items"]))
+    assert queue(client, model, budget=0)["quick_check"] == 0
+    report = client.report(client.train(dataset))
+    assert report["calibration"]["audited"] == 30
+    assert holds(report, (NOISY != TRUTH).mean())
+
+
+def with_trusted(rows, chosen):
+    return [
+        row | {"trusted_label": f"c{TRUTH[row['id']]}" if chosen(row["id"]) else ""} for row in rows
+    ]
+
+
+def test_an_uploaded_audit_does_not_certify_appended_items(client):
+    first = with_trusted(ROWS[:250], lambda at: at % 2)
+    dataset = imported(client, upload(client, csv_bytes(first), trusted_sample="random"))["id"]
+    model = client.train(dataset)
+    assert client.report(model)["calibration"]["audited"] == 125
+    assert queue(client, model)["quick_check"] == 0
+
+    all_wrong = [row | {"label": f"c{(TRUTH[row['id']] + 1) % 3}"} for row in ROWS[250:]]
+    upload(client, csv_bytes(all_wrong), f"datasets/{dataset}/items")
+    truth = ((NOISY != TRUTH)[:250].sum() + 250) / ITEMS
+    report = client.report(model := client.train(dataset))
+    assert not report["calibrated"] and holds(report, truth)
+    needed = queue(client, model, budget=0)["quick_check"]
+    draws = queue(client, model, budget=needed)
+    assert set(reasons(draws)) == {"audit"}
+    assert all(int(item["id"]) >= 250 for item in draws["items"])
+    review(client, dataset, answers(draws["items"]))
+    report = client.report(client.train(dataset))
+    assert report["calibration"]["audited"] >= 30 and holds(report, truth)
+
+
+def test_a_fully_verified_dataset_is_its_own_audit(client):
+    rows = with_trusted(ROWS[:80], lambda _: True)
+    report = client.report(client.train(upload(client, csv_bytes(rows), trusted_sample="selected")))
+    assert report["calibration"]["audited"] == 80
+    assert report["noise_rate"]["estimate"] == pytest.approx((NOISY != TRUTH)[:80].mean())
+
+
+def test_suggestions_accepted_in_bulk_are_no_audit_and_are_drawn_again(client, dataset):
+    offered = queue(client, client.train(dataset), budget=ITEMS)["items"]
+    accepted = [{"id": item["id"], "label": item["prediction"], "bulk": True} for item in offered]
+    review(client, dataset, accepted)
+    assert client.call("GET", f"datasets/{dataset}/reviews").json()["items"][0]["bulk"]
+    report = client.report(model := client.train(dataset))
+    assert (report["calibration"]["audited"], report["calibrated"]) == (0, False)
+    again = queue(client, model, budget=40)
+    assert reasons(again) == ["audit"] * 35
+    assert [item["id"] for item in again["items"][:30]] == [item["id"] for item in offered[:30]]
+    review(client, dataset, answers(again["items"]))
+    assert client.report(client.train(dataset))["calibration"]["audited"] == 35
+
+
+def test_the_record_keeps_everything_and_undo_restores_the_earlier_review(client, dataset):
     model = client.train(dataset)
     before = all_scores(client, model)
     first, second, third = (i["id"] for i in queue(client, model, budget=3, audit_share=0)["items"])
-    verdicts = [
+    reviews = [
         {"id": first, "label": "c0", "reviewer": "night shift"},
         {"id": first, "label": "c1"},
         {"id": int(second), "discard": True},
         {"id": third, "label": "c2"},
     ]
-    assert review(client, dataset, verdicts, reviewer="day shift") == {"recorded": 4, "reviewed": 3}
+    assert review(client, dataset, reviews, reviewer="day shift") == {"recorded": 4, "reviewed": 3}
     undone = [{"id": first, "undo": True}, {"id": third, "undo": True}]
     assert review(client, dataset, undone) == {"recorded": 2, "reviewed": 2}
     assert queue(client, model, budget=1, audit_share=0)["items"][0]["id"] == third

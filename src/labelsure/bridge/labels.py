@@ -6,7 +6,6 @@ import pyarrow.compute as pc
 import torch
 from torch import Tensor
 
-from labelsure.datasets.keys import key_of
 from labelsure.models.labels import Labels, Votes
 from labelsure.models.model import Card
 
@@ -33,12 +32,6 @@ def content_order(labels: Labels) -> Tensor:
     voters = torch.zeros_like(labels.keys).index_add_(0, labels.votes.item, labels.votes.annotator)
     criteria = (voters, confidence, labels.observed, labels.trusted, labels.keys)
     return torch.tensor(np.lexsort([criterion.numpy() for criterion in criteria]))
-
-
-def lots(items: pa.Table) -> Tensor:
-    """A random number for each item, the same in every model. The audit draws the lowest first."""
-    pairs = zip(items["key"].to_pylist(), items["id"].to_pylist(), strict=True)
-    return torch.tensor([key_of(f"{key} {item_id}".encode()) for key, item_id in pairs]).long()
 
 
 def _tensor(column: pa.ChunkedArray) -> Tensor:

@@ -36,6 +36,15 @@ class Annotation(BaseModel):
     ground_truth: bool = False
     created_at: Moment = _LONG_AGO
     updated_at: Moment = _LONG_AGO
+    bulk_created: bool | None = None
+    parent_prediction: Any = None
+    # The seconds spent in the editor.
+    lead_time: Any = None
+
+    @property
+    def unexamined(self) -> bool:
+        """Whether a bulk action made it, such as "Create Annotations From Predictions"."""
+        return not self.lead_time and bool(self.bulk_created or self.parent_prediction)
 
     def classifying(self) -> list[Result]:
         """A choice about one region of the content has the region's place beside it."""

@@ -102,6 +102,7 @@ def pull(
                     item_id=str(task.id),
                     action="label",
                     label=labels[0],
+                    bulk=verdict.unexamined,
                     reviewer=verdict.editor or verdict.author,
                     origin=f"label-studio:{verdict.id}:{verdict.updated_at.isoformat()}",
                 )

@@ -1,9 +1,8 @@
-"""Reviews: an append-only record of verdicts, kept apart from the uploaded labels. Offers: why the
+"""Reviews: an append-only record, kept apart from the uploaded labels. Offers: why the
 queue last put an item forward."""
 
 import hashlib
-from collections.abc import Iterable
-from typing import Any
+from typing import NamedTuple
 
 from sqlalchemy import ForeignKey, func, select
 from sqlalchemy.orm import Mapped, Session, mapped_column
@@ -40,10 +39,24 @@ class ReviewRow(_AboutItem):
     action: Mapped[str]
     label: Mapped[str | None]
     reviewer: Mapped[str | None]
-    # Names a verdict that was made elsewhere, so that pulling it again adds nothing.
+    # Names a review that was made elsewhere, so that pulling it again adds nothing.
     origin: Mapped[str | None]
     # Why the queue offered the item, if it did.
     reason: Mapped[str | None]
+    # Whether it was given without examining the item on its own.
+    bulk: Mapped[bool] = mapped_column(default=False)
+
+
+class Standing(NamedTuple):
+    """A review's columns. These load several times faster than a `ReviewRow`."""
+
+    item_id: str
+    action: str
+    label: str | None
+    reviewer: str | None
+    reason: str | None
+    bulk: bool
+    created_at: float
 
 
 def offer(session: Session, dataset_id: str, reasons: dict[str, str]) -> None:
@@ -73,28 +86,35 @@ def record(session: Session, dataset_id: str, reviews: list[ReviewRow]) -> list[
     return new
 
 
-def standing(session: Session, dataset_id: str) -> dict[str, ReviewRow]:
-    """Each reviewed item's verdict. An undo takes back the item's latest one."""
-    ordered = select(ReviewRow).where(ReviewRow.dataset_id == dataset_id).order_by(ReviewRow.number)
-    return _replay((row.item_id, row.action, row) for row in session.scalars(ordered))
-
-
-def reviewed(session: Session, dataset_id: str) -> dict[str, str | None]:
-    """The items of `standing` with their reasons alone, which is several times quicker."""
-    columns = select(ReviewRow.item_id, ReviewRow.action, ReviewRow.reason)
+def standing(session: Session, dataset_id: str) -> dict[str, Standing]:
+    """The review that holds for each reviewed item. An undo takes back the item's latest one."""
+    columns = select(*(getattr(ReviewRow, name) for name in Standing._fields))
     ordered = columns.where(ReviewRow.dataset_id == dataset_id).order_by(ReviewRow.number)
-    return _replay(session.execute(ordered).all())
-
-
-def _replay(events: Iterable[Any]) -> dict[str, Any]:
-    verdicts: dict[str, list[Any]] = {}
-    for item_id, action, verdict in events:
-        earlier = verdicts.setdefault(item_id, [])
-        if action == "undo":
+    histories: dict[str, list[Standing]] = {}
+    for review in map(Standing._make, session.execute(ordered)):
+        earlier = histories.setdefault(review.item_id, [])
+        if review.action == "undo":
             del earlier[-1:]
         else:
-            earlier.append(verdict)
-    return {item_id: made[-1] for item_id, made in verdicts.items() if made}
+            earlier.append(review)
+    return {item_id: made[-1] for item_id, made in histories.items() if made}
+
+
+def newest(
+    session: Session, dataset_id: str, offset: int, limit: int
+) -> tuple[list[ReviewRow], int]:
+    """A page of the record, and the record's length."""
+    own = ReviewRow.dataset_id == dataset_id
+    page = select(ReviewRow).where(own).order_by(ReviewRow.number.desc()).offset(offset)
+    total = session.scalar(select(func.count()).where(own))
+    return list(session.scalars(page.limit(limit))), total or 0
+
+
+def draws(session: Session, dataset_id: str) -> dict[str, float]:
+    """The items that were last offered as random draws, and when each was first offered."""
+    drawn = (OfferRow.dataset_id == dataset_id) & (OfferRow.reason == "audit")
+    rows = session.execute(select(OfferRow.item_id, OfferRow.created_at).where(drawn))
+    return {row.item_id: row.created_at for row in rows}
 
 
 def _lock(session: Session, dataset_id: str) -> None:

@@ -1,26 +1,57 @@
-"""Decides each item's cleaned label, from its votes, a model's scores and people's verdicts."""
+"""Decides each item's cleaned label, from its votes, a model's scores and people's reviews."""
 
+from collections.abc import Iterator
 from typing import Literal
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from labelsure.bridge.results import CORRECTIONS
+from labelsure.bridge.stored import version_folder
+from labelsure.datasets.dataset import ITEMS_PER_PART
+from labelsure.store import Store
+from labelsure.store.reviews import standing
+from labelsure.store.tables import DatasetRow
 
 Corrections = Literal["all", "reviewed"]
 
 TEXT = pa.large_string()
-SCORES = pa.schema(
-    {
-        "id": TEXT,
-        "label": TEXT,
-        "corrected_label": TEXT,
-        "trusted_label": TEXT,
-        "confidence": pa.float32(),
-        "top_probability": pa.float32(),
-    }
-)
 # A review without a label discards its item.
 REVIEWS = pa.schema({"id": TEXT, "label": TEXT, "reviewer": TEXT})
+
+
+def read_decisions(
+    store: Store, row: DatasetRow, model_id: str, corrections: Corrections
+) -> Iterator[pa.Table]:
+    """Part by part, in the items' order. Reviews and appends made after the model count too."""
+    with store.database.reading() as session:
+        rows = [
+            {"id": item_id, "label": review.label, "reviewer": review.reviewer}
+            | ({"label": None} if review.action == "discard" else {})
+            for item_id, review in standing(session, row.id).items()
+        ]
+    reviews, folder = pa.Table.from_pylist(rows, REVIEWS), version_folder(store, row)
+    model = store.blobs.model(row.id, model_id)
+    # Opened now, because an append may remove this version before the last part is asked for.
+    items = pq.ParquetFile(folder / "items.parquet", pre_buffer=False)
+    votes = pa.OSFile(str(folder / "votes.parquet"))
+    scores = pa.OSFile(str(store.blobs.fetch(model / "corrections.parquet")))
+
+    def parts() -> Iterator[pa.Table]:
+        start, columns = 0, ["id", "key", "trusted_label", "evaluation"]
+        for batch in items.iter_batches(ITEMS_PER_PART, columns=columns):
+            yield decide(
+                pa.table(batch),
+                _about(votes, ["label"], start, len(batch)),
+                _about(scores, CORRECTIONS.names, start, len(batch)),
+                reviews,
+                corrections,
+            )
+            start += len(batch)
+
+    return parts()
 
 
 def decide(
@@ -30,20 +61,20 @@ def decide(
     scores = scores.take(pc.index_in(items["id"], scores["id"]))
     reviews = reviews.take(pc.index_in(items["id"], reviews["id"]))
     original = _plurality(votes, scores["label"])
-    verdict = pc.coalesce(reviews["label"], items["trusted_label"])
-    # The model may have seen other votes, or a verdict that has since been taken back.
-    current = same(original, scores["label"]) & ~_given(scores["trusted_label"])
+    verified = pc.coalesce(reviews["label"], items["trusted_label"])
+    # The model may have seen other votes, or a review that has since been taken back.
+    current = _same(original, scores["label"]) & ~_given(scores["trusted_label"])
     suggested = _where(current, scores["corrected_label"])
     applied = _where(~np.asarray(items["evaluation"]) & (corrections == "all"), suggested)
-    label = pc.coalesce(verdict, applied, original)
+    label = pc.coalesce(verified, applied, original)
     deciders = {
         "review": _given(reviews["id"]),
-        "trusted_label": _given(verdict),
-        "model": ~same(label, original),
+        "trusted_label": _given(verified),
+        "model": ~_same(label, original),
         "annotators": _given(original),
     }
     decider = np.select(list(deciders.values()), range(len(deciders)), -1)
-    checked = pa.array(same(original, verdict).astype(np.float32))
+    checked = pa.array(_same(original, verified).astype(np.float32))
     return pa.table(
         {
             "id": items["id"],
@@ -52,7 +83,7 @@ def decide(
             "decided_by": pa.array(list(deciders)).take(pa.array(decider, mask=decider < 0)),
             "reviewer": reviews["reviewer"],
             "confidence": pc.coalesce(
-                _where(_given(verdict) & _given(original), checked),
+                _where(_given(verified) & _given(original), checked),
                 _where(current, scores["confidence"]),
             ),
             "top_probability": scores["top_probability"],
@@ -74,10 +105,10 @@ def changes(decisions: pa.Table) -> pa.Table:
         "original_label": decisions["original_label"],
         "label": _where(~discarded, decisions["label"]),
     } | {name: decisions[name] for name in ("decided_by", "reviewer", "confidence")}
-    return pa.table(log).filter(discarded | ~same(decisions["label"], decisions["original_label"]))
+    return pa.table(log).filter(discarded | ~_same(decisions["label"], decisions["original_label"]))
 
 
-def same(first: pa.ChunkedArray, second: pa.ChunkedArray) -> np.ndarray:
+def _same(first: pa.ChunkedArray, second: pa.ChunkedArray) -> np.ndarray:
     return np.asarray(pc.equal(first.fill_null(""), second.fill_null("")))
 
 
@@ -93,8 +124,15 @@ def _plurality(votes: pa.Table, scored: pa.ChunkedArray) -> pa.ChunkedArray:
     """Each item's commonest vote. A tie goes the way that the model broke it."""
     tally = votes.group_by(["item", "label"]).aggregate([([], "count_all")])
     tally = tally.append_column(
-        "scored", pa.array(same(tally["label"], scored.take(tally["item"])))
+        "scored", pa.array(_same(tally["label"], scored.take(tally["item"])))
     )
     ranks = [("count_all", "descending"), ("scored", "descending"), ("label", "ascending")]
     tally = tally.sort_by(ranks)
     return tally["label"].take(pc.index_in(np.arange(len(scored)), tally["item"]))
+
+
+def _about(file: pa.NativeFile, columns: list[str], start: int, count: int) -> pa.Table:
+    """The file's rows about these items, whose numbers then begin at 0."""
+    within = [("item", ">=", start), ("item", "<", start + count)]
+    rows = pq.read_table(file, columns=["item", *columns], filters=within)
+    return rows.set_column(0, "item", pc.subtract(rows["item"], start))

@@ -1,0 +1,67 @@
+"""What a training job knows about the items' classes: the upload, and the reviews made since."""
+
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import torch
+
+from labelsure.bridge.labels import content_order, to_labels
+from labelsure.datasets.dataset import Dataset
+from labelsure.models.labels import Labels
+from labelsure.models.model import Card
+from labelsure.review import audit
+from labelsure.review.by_item import ItemReviews
+from labelsure.store import Store, reviews
+from labelsure.store.tables import DatasetRow
+
+
+def current_labels(
+    store: Store, row: DatasetRow, dataset: Dataset, card: Card
+) -> tuple[pa.Table, Labels]:
+    """The items that are not discarded and their labels, in an order that follows the content.
+
+    The items have the reviews as trusted labels, and two more columns: `audit_rank`, and
+    `stored_row`, their place in `dataset`.
+    """
+    with store.database.reading() as session:
+        standing, offered_at = reviews.standing(session, row.id), reviews.draws(session, row.id)
+    items = dataset.items
+    reviewed = ItemReviews(items["id"], standing, card.classes)
+    uploaded = pc.is_valid(items["trusted_label"]).to_numpy() & (row.trusted_sample == "random")
+    trusted = pc.coalesce(reviewed.label, items["trusted_label"])
+    items = items.set_column(items.column_names.index("trusted_label"), "trusted_label", trusted)
+    labels = to_labels(items, dataset.votes, card)
+
+    voted, kept = labels.voted.numpy(), ~reviewed.discarded
+    # Discarded items are ranked too, so that a discard moves no other item's rank.
+    ranks = audit.audit_ranks(items, voted, uploaded, dataset.manifest.audit_bounds)
+    verified = labels.audited.numpy() & kept & ~reviewed.bulk
+    waiting = voted & kept & ~verified
+    skipped_at = np.where(waiting, _by_id(items["id"], offered_at), np.nan)
+    in_turn = reviewed.drawn & ~audit.follows_a_skip(ranks, reviewed.created_at, skipped_at)
+    drawn = verified & (uploaded | in_turn)
+    sample = audit.uniform_sample(ranks, verified, waiting, drawn)
+    # A reviewer settles the exceptions first and the rest in bulk, so the reviews that came before
+    # a bulk one were chosen for their answers.
+    last_bulk = reviewed.created_at[reviewed.bulk & reviewed.offered].max(initial=0)
+    queued = verified & reviewed.offered & (reviewed.drawn | (reviewed.created_at > last_bulk))
+    labels = replace(
+        labels,
+        random_audit=torch.tensor(sample),
+        drawn=torch.tensor(drawn | sample),
+        queued=torch.tensor(queued),
+        bulk=torch.tensor(reviewed.bulk),
+    )
+
+    order = content_order(labels).numpy()
+    order = order[kept[order]]
+    items = items.append_column("audit_rank", [ranks]).take(order)
+    return items.append_column("stored_row", [order]), labels.take(torch.tensor(order))
+
+
+def _by_id(ids: pa.ChunkedArray, values: dict[str, float]) -> audit.Numbers:
+    """Each id's value, or NaN."""
+    places = pc.index_in(ids, pa.array(values, ids.type))
+    return np.asarray(pa.array(values.values(), pa.float64()).take(places))
