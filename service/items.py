@@ -102,7 +102,7 @@ def _texts(folder: Path, body: ContentRequest) -> Iterator[Content]:
 
 
 def _values(folder: Path, ids: list[str], features: list[FeatureColumn]) -> Iterator[Content]:
-    starts = {feature.name: at.start for feature, at in feature_places(features)}
+    starts = {place.feature.name: place.values.start for place in feature_places(features)}
     shown = {
         feature.name: "numbers" if feature.type == "number" else "categories"
         for feature in [feature for feature in features if feature.type != "vector"][:MOST_COLUMNS]

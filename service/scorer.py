@@ -24,6 +24,7 @@ class Scorer:
     def __init__(self, folder: Path, settings: Settings) -> None:
         self._model, self._settings = Model.load(folder), settings
         card = self._model.card
+        card.preprocessing.require_current()
         columns = [FeatureColumn(**column) for column in card.preprocessing.columns]
         self._reader = InstanceReader(
             card.preprocessing.kind, card.classes, columns, settings.max_pixels

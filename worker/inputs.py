@@ -4,6 +4,7 @@ from torch import Tensor
 
 from labelsure.bridge.stored import version_folder
 from labelsure.datasets.dataset import Dataset, load_table_values
+from labelsure.datasets.table_features import precise_places
 from labelsure.models.encoders.preprocessing import Preprocessing
 from labelsure.models.encoders.table import TableEncoder
 from labelsure.models.model import Card
@@ -28,7 +29,8 @@ def prepare_inputs(
     store, kind = progress.lease.store, card.preprocessing.kind
     if kind == "table":
         rows = dataset.items["stored_row"].to_numpy()
-        table = TableEncoder.fit(*(values := load_table_values(version_folder(store, row), rows)))
+        values = load_table_values(version_folder(store, row), rows)
+        table = TableEncoder.fit(*values, precise_places(dataset.manifest.features))
         columns = [feature.model_dump() for feature in dataset.manifest.features]
         return Preprocessing(kind=kind, table=table, columns=columns), table.encode(*values), 0
     if isinstance(card.options, NetworkOptions) and card.options.reads_pixels:

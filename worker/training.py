@@ -47,6 +47,7 @@ def run(lease: jobs.Lease) -> None:
     models.check(card, labels)
 
     card.preprocessing, inputs, done = prepare_inputs(row, dataset, card, progress)
+    card.preprocessing.features_version = source.FEATURES_VERSION
     journal = StoredJournal(progress, job, card, labels)
     model, scores, fitted = models.train(
         card,

@@ -10,7 +10,8 @@ from huggingface_hub import snapshot_download
 
 from labelsure.errors import LabelsureError
 
-# Raise this when a change alters the features, so that cached ones are not reused.
+# Raise this when a change alters the features, so that cached ones are not reused and models
+# that were trained on the old ones refuse to score.
 FEATURES_VERSION = 2
 _NEEDED = {
     "image": ["config.json", "model*.safetensors*", "preprocessor_config.json"],

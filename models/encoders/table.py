@@ -1,6 +1,7 @@
 """Features of table rows: scaled numbers, marks for missing ones, and one-hot categories."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
@@ -20,10 +21,20 @@ class TableEncoder(BaseModel):
     scales: list[float]
     sometimes_missing: list[int]
     categories: list[list[str | None]]
+    # The places of the numbers whose rounding remainders end each row.
+    precise: list[int] = []
 
     @classmethod
-    def fit(cls, numbers: NDArray[np.float32], categories: NDArray[np.object_]) -> Self:
-        sample = torch.tensor(numbers[:: len(numbers) // _SAMPLE + 1], dtype=torch.float64)
+    def fit(
+        cls,
+        numbers: NDArray[np.float32],
+        categories: NDArray[np.object_],
+        precise: Sequence[int] = (),
+    ) -> Self:
+        width = numbers.shape[1] - len(precise)
+        rows = torch.tensor(numbers[:: len(numbers) // _SAMPLE + 1], dtype=torch.float64)
+        sample = rows[:, :width]
+        sample[:, list(precise)] += rows[:, width:]
         # The spread of the middle 98%, unless the column varies only outside it.
         ends = (
             sample.nanquantile(torch.tensor([0.01, 0.99]).double(), dim=0)
@@ -36,7 +47,8 @@ class TableEncoder(BaseModel):
         return cls(
             centres=centres.nan_to_num(0).tolist(),
             scales=torch.where(scales > 0, 1 / scales, 0).tolist(),
-            sometimes_missing=np.flatnonzero(np.isnan(numbers).any(0)).tolist(),
+            sometimes_missing=np.flatnonzero(np.isnan(numbers[:, :width]).any(0)).tolist(),
+            precise=list(precise),
             categories=[
                 [name for name, _ in Counter(column.tolist()).most_common(MOST_CATEGORIES)]
                 for column in categories.T
@@ -44,9 +56,13 @@ class TableEncoder(BaseModel):
         )
 
     def encode(self, numbers: NDArray[np.float32], categories: NDArray[np.object_]) -> Tensor:
-        values = torch.tensor(numbers)
+        width, centres = len(self.centres), torch.tensor(self.centres, dtype=torch.float64)
+        values = torch.tensor(numbers[:, :width])
         missing = values[:, self.sometimes_missing].isnan().float()
-        values.sub_(torch.tensor(self.centres)).mul_(torch.tensor(self.scales)).nan_to_num_(0)
+        exact = values[:, self.precise].double() + torch.tensor(numbers[:, width:])
+        values.sub_(centres.float())
+        values[:, self.precise] = (exact - centres[self.precise]).float()
+        values.mul_(torch.tensor(self.scales)).nan_to_num_(0)
         parts = [values.clamp_(-1e3, 1e3).div_(_TAIL).asinh_().mul_(_TAIL), missing]
         for names, column in zip(self.categories, categories.T, strict=True):
             places = {name: place for place, name in enumerate(names)}

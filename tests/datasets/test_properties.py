@@ -7,11 +7,10 @@ import gzip
 import io
 import json
 import uuid
-from contextlib import suppress
 
 import pyarrow as pa
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from labelsure.errors import InvalidInput
@@ -19,7 +18,7 @@ from tests.datasets.test_export import FORMATS, export
 from tests.datasets.test_limits import FILES, parquet_bytes, tar_bytes
 from tests.datasets.test_platforms import cvat_xml, manifest, manifest_line, task
 from tests.datasets.test_workbooks import ROWS, workbook
-from tests.samples import csv_bytes, table_rows, zip_bytes
+from tests.samples import csv_bytes, picture, table_rows, zip_bytes
 
 with_fixture = settings(
     suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=25
@@ -43,16 +42,32 @@ SAMPLES = {
 }
 
 
+# CVAT's file names images, and comes with them.
+BESIDE = {"cvat": {"1.png": picture("red"), "2.png": picture("blue")}}
+
+
+def exports(dataset):
+    assert dataset.summary.items == len(set(dataset.ids)) > 0
+    for file_format in FORMATS:
+        assert export(dataset, file_format)
+    return dataset
+
+
 def exports_or_refuses(read, data):
-    with suppress(InvalidInput):
+    try:
         dataset = read(data)
-        assert dataset.summary.items == len(set(dataset.ids)) > 0
-        for file_format in FORMATS:
-            assert export(dataset, file_format)
+    except InvalidInput:
+        return
+    exports(dataset)
+
+
+def packed(sample, data):
+    return zip_bytes({"annotations.xml": data} | BESIDE[sample]) if sample in BESIDE else data
 
 
 @pytest.mark.parametrize("sample", SAMPLES)
 @with_fixture
+@example(edits=[])
 @given(
     edits=st.lists(st.tuples(st.floats(0, 1), st.integers(0, 3), st.binary(max_size=3)), max_size=3)
 )
@@ -61,13 +76,19 @@ def test_a_damaged_file(read, sample, edits):
     for where, length, replacement in edits:
         at = int(where * len(data))
         data[at : at + (length or len(replacement))] = replacement
-    exports_or_refuses(read, bytes(data))
+    if data == SAMPLES[sample]:
+        assert not exports(read(packed(sample, SAMPLES[sample]))).rejects
+    else:
+        exports_or_refuses(read, packed(sample, bytes(data)))
 
 
 @with_fixture
 @given(st.sampled_from([sample[:8] for sample in SAMPLES.values()] + [b""]), st.binary())
 def test_any_bytes(read, start, rest):
     exports_or_refuses(read, start + rest)
+    # A file that is not the table does a sound archive no harm.
+    archive = zip_bytes({"labels.csv": SAMPLES["csv"], "notes.bin": start + rest})
+    assert exports(read(archive)).summary.items == 6
 
 
 KEYS = st.sampled_from(
@@ -92,6 +113,7 @@ VALUES = st.recursive(
 def test_any_values_among_good_records(read, sample, changes):
     text = SAMPLES[sample].decode()
     records = json.loads(text if text[0] == "[" else f"[{text.replace(chr(10), ',')}]")
+    assert exports(read(json.dumps(records))).summary.items == len(records)
     exports_or_refuses(read, json.dumps(records + [records[0] | change for change in changes]))
 
 
@@ -121,6 +143,8 @@ ODD_COLUMNS = [
 def test_any_parquet_type_in_any_role(read, column):
     for name in ("id", "label", "text", "confidence", "other"):
         exports_or_refuses(read, parquet_bytes({"size": [1, 2], "label": ["a", "b"], name: column}))
+    sound = {"text": ["one", "two"], "label": ["a", "b"], "other": column}
+    assert exports(read(parquet_bytes(sound))).labels == ["a", "b"]
 
 
 @with_fixture
@@ -143,6 +167,6 @@ def test_numbers_come_back_exactly(read, write, numbers):
     dataset = read(
         write([{"size": size, "label": "ab"[at % 2]} for at, size in enumerate(numbers)])
     )
-    assert dataset.table_values().numbers[:, 0].tolist() == numbers
+    assert dataset.table_values().numbers.sum(1).tolist() == numbers
     for file_format in FORMATS:
         assert read(export(dataset, file_format)).items["key"] == dataset.items["key"]

@@ -145,6 +145,12 @@ def codes(values: NDArray[np.object_]) -> NDArray[np.int64]:
     return np.array([seen.setdefault(value, len(seen)) for value in values], np.int64)
 
 
+def column_codes(column: pa.ChunkedArray) -> NDArray[np.int64]:
+    """Like `codes`, with -1 for an empty cell."""
+    encoded = pc.dictionary_encode(column.combine_chunks())
+    return np.asarray(encoded.indices.fill_null(-1), dtype=np.int64)
+
+
 def plain_numbers(column: pa.ChunkedArray) -> NDArray[np.float64] | None:
     """The whole column at once, if no cell needs interpreting."""
     if pa.types.is_temporal(column.type):

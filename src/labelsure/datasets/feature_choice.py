@@ -1,6 +1,7 @@
 """Decides which of a table's columns are features, and of which type."""
 
 import re
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -8,7 +9,7 @@ import pyarrow as pa
 from labelsure.datasets import cells, dates
 from labelsure.datasets.headers import plain_name
 from labelsure.datasets.sheet import Sheet
-from labelsure.datasets.table_features import FeatureColumn
+from labelsure.datasets.table_features import FeatureColumn, needs_precision
 
 _LABEL_WORDS = re.compile(
     r"(^|_)(labels?|truth|true|gold|annotat[a-z]+|rater|worker|pred|predicted|target|class)"
@@ -17,6 +18,7 @@ _LABEL_WORDS = re.compile(
 _ANSWER_WORDS = {"yes", "no", "y", "n", "true", "false", "t", "f", "low", "medium", "high"}
 # A column is numeric, or a set of labels, when this share of its values says so.
 _MOST = 0.8
+_SAMPLE = 20_000
 
 
 def choose_features(
@@ -39,12 +41,18 @@ def choose_features(
 
 
 def _typed(name: str, column: pa.ChunkedArray, sheet: Sheet) -> FeatureColumn:
-    if pa.types.is_floating(column.type) or cells.plain_numbers(column) is not None:
-        return FeatureColumn(name=name, type="number")
-    vectors = [cells.to_vector(value) for value in column.drop_null()[:101].to_pylist()]
-    widths = sorted(len(vector) for vector in vectors if vector is not None)
-    if len(widths) > len(vectors) / 2:
-        return FeatureColumn(name=name, type="vector", width=widths[len(widths) // 2])
+    def numeric(numbers: Any, **facts: Any) -> FeatureColumn:
+        precise = needs_precision(np.asarray(numbers, dtype=np.float64)[:, None])
+        return FeatureColumn(name=name, type="number", precise=precise, **facts)
+
+    if (plain := cells.plain_numbers(column)) is not None:
+        return numeric(plain[:: len(plain) // _SAMPLE + 1])
+    top = [cells.to_vector(value) for value in column.drop_null()[:101].to_pylist()]
+    vectors = sorted((vector for vector in top if vector is not None), key=len)
+    if len(vectors) > len(top) / 2:
+        width = len(vectors[len(vectors) // 2])
+        precise = needs_precision(np.stack([one for one in vectors if len(one) == width]))
+        return FeatureColumn(name=name, type="vector", width=width, precise=precise)
     values, rows = cells.distinct(column)
     texts = [value for value in values if isinstance(value, str)]
     comma = cells.uses_decimal_comma(texts, when_unclear=sheet.decimal_comma)
@@ -52,10 +60,10 @@ def _typed(name: str, column: pa.ChunkedArray, sheet: Sheet) -> FeatureColumn:
     unreadable = np.array([number is None for number in numbers])[rows].sum()
     readable = np.isfinite(np.array(numbers, dtype=float))[rows].sum()
     if readable >= _MOST * (readable + unreadable):
-        return FeatureColumn(name=name, type="number", decimal_comma=comma)
+        return numeric(numbers, decimal_comma=comma)
     formats = dates.formats_of([text for text in texts if text.lower() not in cells.MISSING_WORDS])
     if len(formats) == 1:
-        return FeatureColumn(name=name, type="number", date_format=formats[0])
+        return numeric([dates.to_days(text, formats[0]) for text in texts], date_format=formats[0])
     if formats:
         sheet.warnings.append(
             f"The dates in the column {name!r}, such as {texts[0]!r}, could have the day or the "

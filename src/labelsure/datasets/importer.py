@@ -8,6 +8,7 @@ from pathlib import Path
 
 from labelsure.datasets.dataset import PER_UPLOAD, Dataset
 from labelsure.datasets.merge import merge, require_usable
+from labelsure.datasets.numbering import renumber
 from labelsure.datasets.originals import save_originals
 from labelsure.datasets.readers import open_sheet
 from labelsure.datasets.sheet import ColumnMapping, Sheet
@@ -65,6 +66,7 @@ def import_sheet(
                 settings=settings,
                 progress=progress,
             )
+        renumber(upload, before)
         dataset, new_rows = merge(before, upload)
         dataset.manifest.upload_hashes.append(digest)
         dataset.manifest.embedded_images |= sheet.embedded_images

@@ -7,10 +7,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from labelsure.datasets import classes
+from labelsure.datasets import cells, classes
 from labelsure.datasets.dataset import ITEMS, VOTES, Dataset, Summary
 from labelsure.datasets.sheet import Reject
 from labelsure.datasets.validate import Upload, rows_table
+from labelsure.datasets.votes import add_votes
 from labelsure.errors import InvalidInput
 
 
@@ -23,18 +24,20 @@ def merge(before: Dataset, upload: Upload) -> tuple[Dataset, NDArray[np.int64]]:
     rows = _without(upload.rows, np.asarray(echoes.fill_null(False)))
     rows = pa.concat_tables([rows_table(known, len(before.items)), rows])
     rows, rejects = _without_orphans(rows, upload.kind)
-    ids = _codes(rows["id"])
+    ids = cells.column_codes(rows["id"])
     # Ids are numbered by first appearance, so the dataset's own items keep their numbers.
     chosen = _content_rows(rows, ids)
     items = _items(rows, ids, chosen)
     votes = rows.append_column("item", pa.array(ids)).select(VOTES.names)
-    votes = _latest(pa.concat_tables([before.votes, votes.filter(pc.is_valid(votes["label"]))]))
+    names_annotators = bool(upload.roles.annotator or upload.roles.annotators)
+    votes = votes.filter(pc.is_valid(votes["label"]))
+    votes, warnings = add_votes(before, votes, names_annotators=names_annotators)
 
     manifest = before.manifest.model_copy(deep=True)
     manifest.features = upload.features
     manifest.next_row_id = upload.next_row_id
     manifest.audit_bounds = sorted({*manifest.audit_bounds, *_audit_bounds(before.items, items)})
-    manifest.file_warnings += upload.warnings
+    manifest.file_warnings += upload.warnings + warnings
     manifest.declared_classes = sorted({*manifest.declared_classes, *upload.declared_classes})
     if not before.manifest.summary.kind:
         manifest.summary = Summary(kind=upload.kind, columns=upload.roles)
@@ -82,11 +85,6 @@ def _without(rows: pa.Table, dropped: NDArray[np.bool_]) -> pa.Table:
     return rows.filter(~dropped) if dropped.any() else rows
 
 
-def _codes(column: pa.ChunkedArray) -> NDArray[np.int64]:
-    encoded = pc.dictionary_encode(column.combine_chunks())
-    return np.asarray(encoded.indices.fill_null(-1), dtype=np.int64)
-
-
 def _content_rows(rows: pa.Table, ids: NDArray[np.int64]) -> NDArray[np.int64]:
     """For each id, its first row that has content, or else its first row."""
     order = np.lexsort((np.asarray(rows["blank"]), ids))
@@ -95,7 +93,7 @@ def _content_rows(rows: pa.Table, ids: NDArray[np.int64]) -> NDArray[np.int64]:
 
 def _without_orphans(rows: pa.Table, kind: str) -> tuple[pa.Table, list[Reject]]:
     """Drop the rows whose id has no content, or has other content on an earlier row."""
-    ids = _codes(rows["id"])
+    ids = cells.column_codes(rows["id"])
     keys = np.asarray(rows["key"].fill_null(-1))
     item_keys = keys[_content_rows(rows, ids)][ids]
     conflicts = (keys != item_keys) & ~np.asarray(rows["blank"])
@@ -129,15 +127,6 @@ def _items(rows: pa.Table, ids: NDArray[np.int64], chosen: NDArray[np.int64]) ->
     in_order = (chosen == np.arange(len(chosen))).all()
     items = items.slice(0, len(chosen)) if in_order else items.take(chosen)
     return pa.table([replaced.get(name, items[name]) for name in ITEMS.names], ITEMS)
-
-
-def _latest(votes: pa.Table) -> pa.Table:
-    """An annotator's later vote replaces their earlier one. Anonymous votes all count."""
-    annotators = _codes(votes["annotator"])
-    voter = np.asarray(votes["item"]) * (annotators.max(initial=0) + 1) + annotators
-    voter = np.where(annotators < 0, -1 - np.arange(len(votes)), voter)
-    last = len(votes) - 1 - np.unique(voter[::-1], return_index=True)[1]
-    return votes.take(np.sort(last))
 
 
 def _summarise(dataset: Dataset) -> None:

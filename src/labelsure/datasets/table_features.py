@@ -14,6 +14,10 @@ from labelsure.datasets.headers import find_column
 from labelsure.datasets.sheet import Sheet
 from labelsure.errors import InvalidInput, listed
 
+_LARGEST = float(np.finfo(np.float32).max)
+# Values this large, or this many times their spread, leave their differences 12 bits or fewer.
+_OFFSET = 2**12
+
 
 class FeatureColumn(BaseModel):
     name: str
@@ -21,6 +25,17 @@ class FeatureColumn(BaseModel):
     width: int = 1
     decimal_comma: bool = False
     date_format: str | None = None
+    # Single precision would blur its values, as it does timestamps. Each then takes two places
+    # among the numbers: the rounded value, and what the rounding left over.
+    precise: bool = False
+
+
+class Place(NamedTuple):
+    """Where a feature lies among the numbers or the categories."""
+
+    feature: FeatureColumn
+    values: slice
+    remainders: slice
 
 
 class TableValues(NamedTuple):
@@ -46,14 +61,15 @@ def read_features(
         raise InvalidInput(f"The file lacks the dataset's feature columns {listed(missing)}.")
     values = empty_values(len(table), features)
     faults: dict[int, str] = {}
-    for feature, at in feature_places(features):
+    for place in feature_places(features):
+        feature = place.feature
         column = table[find_column(table, feature.name)]
         if feature.type == "category":
-            values.categories[:, at] = cells.parse(column, cells.to_name)[:, None]
+            values.categories[:, place.values] = cells.parse(column, cells.to_name)[:, None]
         elif feature.type == "number":
-            values.numbers[:, at] = _finite(_numbers(sheet, feature, column))[:, None]
+            _put(values.numbers, place, _numbers(sheet, feature, column)[:, None])
         else:
-            _read_vectors(feature, column, values.numbers[:, at], faults)
+            _read_vectors(place, column, values.numbers, faults)
     return values, faults
 
 
@@ -74,22 +90,20 @@ def _numbers(sheet: Sheet, feature: FeatureColumn, column: pa.ChunkedArray) -> N
 
 
 def _read_vectors(
-    feature: FeatureColumn,
-    column: pa.ChunkedArray,
-    out: NDArray[np.float32],
-    faults: dict[int, str],
+    place: Place, column: pa.ChunkedArray, out: NDArray[np.float32], faults: dict[int, str]
 ) -> None:
+    feature = place.feature
     for start in range(0, len(column), 4096):
         part = column[start : start + 4096]
         regular = pa.types.is_nested(part.type) and not part.null_count
         if regular and pc.all(pc.equal(pc.list_value_length(part), feature.width)).as_py():
             flat = cells.plain_numbers(pc.list_flatten(part))
             if flat is not None:
-                out[start : start + len(part)] = _finite(flat).reshape(len(part), -1)
+                _put(out[start : start + len(part)], place, flat.reshape(len(part), -1))
                 continue
         for index, value in enumerate(part.to_pylist(), start):
             try:
-                out[index] = _value(feature, value)
+                _put(out[index], place, _value(feature, value))
             except InvalidInput as error:
                 faults[index] = str(error)
 
@@ -103,13 +117,12 @@ def read_instance(
     if missing:
         raise InvalidInput(f"the features lack {listed(missing)}; send null for a missing value")
     values = empty_values(1, features)
-    numbers = np.empty(values.numbers.shape[1])
-    for feature, at in feature_places(features):
-        if feature.type == "category":
-            values.categories[0, at] = cells.to_name(by_name[feature.name])
+    for place in feature_places(features):
+        value = by_name[place.feature.name]
+        if place.feature.type == "category":
+            values.categories[0, place.values] = cells.to_name(value)
         else:
-            numbers[at] = _value(feature, by_name[feature.name])
-    values.numbers[0] = _finite(numbers)
+            _put(values.numbers, place, _value(place.feature, value))
     return values
 
 
@@ -125,7 +138,7 @@ def _name_values(given: list[Any], features: list[FeatureColumn]) -> dict[str, A
     return by_name
 
 
-def _value(feature: FeatureColumn, value: Any) -> float | NDArray[np.float32]:
+def _value(feature: FeatureColumn, value: Any) -> float | NDArray[np.float64]:
     if value is None:
         return np.nan
     if feature.type == "number":
@@ -137,28 +150,54 @@ def _value(feature: FeatureColumn, value: Any) -> float | NDArray[np.float32]:
     vector = cells.to_vector(value)
     if vector is None or len(vector) != feature.width:
         raise InvalidInput(f"{feature.name!r} must be a list of {feature.width} numbers")
-    return _finite(vector)
+    return vector
 
 
-def _finite(numbers: NDArray[np.float64]) -> NDArray[np.float32]:
+def _put(out: NDArray[np.float32], place: Place, numbers: float | NDArray[np.float64]) -> None:
+    out[..., place.values] = rounded = _single(numbers)
+    if place.feature.precise:
+        out[..., place.remainders] = _single(np.subtract(numbers, rounded, dtype=np.float64))
+
+
+def _single(numbers: float | NDArray[np.float64]) -> NDArray[np.float32]:
     """One bit pattern for every missing value, and one for zero, so that equal rows hash alike."""
-    usable = np.abs(numbers) <= np.finfo(np.float32).max
+    usable = np.abs(numbers, dtype=np.float64) <= _LARGEST
     return np.where(usable, numbers + 0.0, np.nan).astype(np.float32)
+
+
+def needs_precision(numbers: NDArray[np.float64]) -> bool:
+    """Whether single precision, with its 24 bits, would blur a column of [rows, width] values."""
+    if not (usable := np.abs(numbers) <= _LARGEST).any():
+        return False
+    sample = np.where(usable, numbers, np.nan)[:, usable.any(0)]
+    largest = np.nanmax(np.abs(sample), 0)
+    spread = np.nanmax(sample, 0) - np.nanmin(sample, 0)
+    is_rounded = (np.abs(sample - sample.astype(np.float32)) > 0).any(0)
+    has_offset = (largest >= _OFFSET) | ((spread > 0) & (largest > _OFFSET * spread))
+    return bool(((largest >= 2**24) | (is_rounded & has_offset)).any())
 
 
 def empty_values(rows: int, features: list[FeatureColumn]) -> TableValues:
     categorical = sum(feature.type == "category" for feature in features)
-    numeric = sum(feature.width for feature in features) - categorical
+    numeric = sum(feature.width * (1 + feature.precise) for feature in features) - categorical
     return TableValues(
         np.full((rows, numeric), np.nan, np.float32), np.full((rows, categorical), None, object)
     )
 
 
-def feature_places(features: list[FeatureColumn]) -> list[tuple[FeatureColumn, slice]]:
-    """Where each feature lies among the numbers or the categories, whatever the columns' order."""
+def feature_places(features: list[FeatureColumn]) -> list[Place]:
+    """They do not depend on the columns' order. The remainders follow all the rounded numbers."""
     places, used = [], {True: 0, False: 0}
+    end = sum(feature.width for feature in features if feature.type != "category")
     for feature in sorted(features, key=lambda feature: feature.name.casefold()):
         start = used[feature.type == "category"]
         used[feature.type == "category"] += feature.width
-        places.append((feature, slice(start, start + feature.width)))
+        remainders = slice(end, end := end + feature.width * feature.precise)
+        places.append(Place(feature, slice(start, start + feature.width), remainders))
     return places
+
+
+def precise_places(features: list[FeatureColumn]) -> list[int]:
+    """The places of the numbers that have remainders, in the remainders' order."""
+    precise = (place.values for place in feature_places(features) if place.feature.precise)
+    return [at for values in precise for at in range(values.start, values.stop)]

@@ -27,6 +27,7 @@ ROWS = pa.schema(
         *ITEMS,
         *list(VOTES)[1:],
         ("blank", pa.bool_()),  # Its content cells are empty.
+        ("numbered", pa.bool_()),  # Its id is only its number.
         ("echo", pa.bool_()),  # It is from our own export, and its label was not edited.
         ("row", pa.int64()),  # As an editor numbers it.
         ("place", pa.int64()),  # In the sheet's table.
@@ -113,6 +114,7 @@ def validate(
 
     columns = content.columns | {
         "id": ids,
+        "numbered": [not (roles.id or path) for path in paths],
         "trusted_label": trusted,
         "evaluation": annotations.read_evaluation(sheet, roles.split, paths),
         "annotator": annotators,
@@ -156,7 +158,7 @@ def rows_table(columns: dict[str, Any], length: int) -> pa.Table:
 def _votes_of(annotator: str, labels: np.ndarray, rows: pa.Table) -> pa.Table:
     """A wide table's column as rows that hold only a vote."""
     voted = np.flatnonzero(labels.astype(bool))
-    shared = ("id", "key", "image", "evaluation", "blank", "echo", "row", "place")
+    shared = ("id", "numbered", "key", "image", "evaluation", "blank", "echo", "row", "place")
     columns = {name: rows[name].take(voted) for name in shared}
     own = {"annotator": [cells.to_name(annotator)] * len(voted), "label": labels[voted]}
     return rows_table(columns | own, len(voted))

@@ -15,8 +15,9 @@ from labelsure.store.tables import DatasetRow
 
 MOST_REVIEWS = 10_000
 # PostgreSQL cannot store a NUL.
-Text = Annotated[str, Field(pattern=r"^[^\x00]*$")]
-Reviewer = Annotated[Text, Field(max_length=200)]
+Reviewer = Annotated[str, Field(max_length=200, pattern=r"^[^\x00]*$")]
+# A constraint makes pydantic refuse half a surrogate pair.
+Text = Annotated[str, Field(min_length=0)]
 
 
 class Review(BaseModel):

@@ -8,6 +8,7 @@ from sqlalchemy import ForeignKey, func, select
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
 from labelsure.errors import NotFound
+from labelsure.store.escaped import EscapedText
 from labelsure.store.tables import DatasetRow, Row
 
 # Databases limit a statement's parameters.
@@ -20,7 +21,7 @@ class _AboutItem(Row):
     dataset_id: Mapped[str] = mapped_column(
         ForeignKey("datasets.id", ondelete="CASCADE"), index=True
     )
-    item_id: Mapped[str]
+    item_id: Mapped[str] = mapped_column(EscapedText)
 
 
 class OfferRow(_AboutItem):
@@ -37,7 +38,7 @@ class ReviewRow(_AboutItem):
     number: Mapped[int]
     # `label`, `discard` or `undo`.
     action: Mapped[str]
-    label: Mapped[str | None]
+    label: Mapped[str | None] = mapped_column(EscapedText)
     reviewer: Mapped[str | None]
     # Names a review that was made elsewhere, so that pulling it again adds nothing.
     origin: Mapped[str | None]
