@@ -62,6 +62,6 @@ async def health() -> dict[str, str]:
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     sweeper = asyncio.create_task(sweep_for_ever(app.state.services))
     # Import torch now, so that neither start-up nor the first scoring request waits for it.
-    threading.Thread(target=importlib.import_module, args=["labelsure.service.scorer"]).start()
+    threading.Thread(target=importlib.import_module, args=["labelsure.scoring.scorer"]).start()
     yield
     sweeper.cancel()

@@ -12,7 +12,7 @@ from sqlalchemy.orm import Session
 
 from labelsure.bridge.stored import version_folder
 from labelsure.datasets.dataset import Summary, load_rejects
-from labelsure.datasets.sheet import ColumnMapping, Reject
+from labelsure.datasets.raw_table import ColumnMapping, Reject
 from labelsure.errors import InvalidInput
 from labelsure.service.context import Context, Limit, Offset, Page, Services, page_of_rows
 from labelsure.service.once import Once, Receipt

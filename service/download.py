@@ -6,7 +6,8 @@ from pathlib import Path
 
 from fastapi.responses import StreamingResponse
 
-FILES = ("model.json", "model.safetensors")
+from labelsure.scoring.formats import MODEL_FILES
+
 _MEDIA_TYPES = {
     "csv": "text/csv; charset=utf-8",
     "json": "application/json",
@@ -42,7 +43,7 @@ class _Sink:
 def zipped(folder: Path) -> Iterator[bytes]:
     sink = _Sink()
     with zipfile.ZipFile(sink, "w") as archive:
-        for name in FILES:
+        for name in MODEL_FILES:
             entry = zipfile.ZipInfo.from_file(folder / name, name)
             with (folder / name).open("rb") as source, archive.open(entry, "w") as target:
                 while chunk := source.read(2**20):

@@ -14,9 +14,10 @@ from labelsure.datasets import writers
 from labelsure.errors import TooLarge
 from labelsure.models.options import FLAG_THRESHOLD
 from labelsure.models.report.schema import Interval, Report
+from labelsure.scoring.formats import with_flags
+from labelsure.scoring.instances import ScoreRequest
 from labelsure.service import download, scores
 from labelsure.service.context import Context, Limit, Offset, Page, page_of_rows
-from labelsure.service.instances import ScoreRequest
 from labelsure.service.scores import Score
 from labelsure.store import Store, cleaning
 from labelsure.store.database import require
@@ -123,11 +124,11 @@ async def score_instances(context: Context, model_id: str, body: ScoreRequest) -
 
 
 def _score(store: Store, model_id: str, body: ScoreRequest) -> ScoreReply:
-    from labelsure.service.scorer import warm_scorer
+    from labelsure.scoring.scorer import warm_scorer
 
     scorer = warm_scorer(_folder(store, model_id), store.settings)
     table = scorer.score(body.instances)
-    rows = scores.with_flags(table, body.threshold).to_pylist()
+    rows = with_flags(table, body.threshold).to_pylist()
     results = [Score(id=one.id, **row) for one, row in zip(body.instances, rows, strict=True)]
     return ScoreReply(model_id=model_id, results=results)
 

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from pydantic import BaseModel, Field
+
+from labelsure.scoring.formats import with_flags
 
 
 class Score(BaseModel):
@@ -21,11 +22,6 @@ class Score(BaseModel):
     ldce_confidence: float | None = None
     ldce_distribution: dict[str, float] | None = None
     purified: bool | None = None
-
-
-def with_flags(scores: pa.Table, threshold: float) -> pa.Table:
-    flagged = pc.less(scores["confidence"], threshold).fill_null(False)
-    return scores.add_column(scores.column_names.index("confidence") + 1, "flagged", flagged)
 
 
 def read_page(path: Path, offset: int, limit: int, threshold: float) -> tuple[list[Score], int]:

@@ -3,8 +3,8 @@
 from functools import partial
 
 from labelsure.datasets.dataset import load_ids
-from labelsure.datasets.importer import import_file, import_sheet
-from labelsure.datasets.sheet import ColumnMapping
+from labelsure.datasets.raw_table import ColumnMapping
+from labelsure.importing.importer import import_file, import_table
 from labelsure.label_studio.importing import open_project
 from labelsure.store import jobs
 from labelsure.store.database import require
@@ -27,7 +27,7 @@ def run(lease: jobs.Lease) -> None:
                 before, known_ids, store.settings, lambda done: progress("reading", done / 10)
             )
             # A project may have changed since the last import, so each has its own digest.
-            add = partial(import_sheet, project, job.id, ColumnMapping())
+            add = partial(import_table, project, job.id, ColumnMapping())
         else:
             mapping = ColumnMapping(**job.config["mapping"])
             add = partial(import_file, store.blobs.fetch(upload), mapping)

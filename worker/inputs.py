@@ -10,10 +10,10 @@ from labelsure.models.encoders.table import TableEncoder
 from labelsure.models.model import Card
 from labelsure.models.options import NetworkOptions
 from labelsure.models.progress import part
+from labelsure.scoring.feature_cache import FeatureCache
+from labelsure.scoring.pixels import mapped_pixels
 from labelsure.store.jobs import LeaseLost
 from labelsure.store.tables import DatasetRow
-from labelsure.worker.encoding import FeatureCache
-from labelsure.worker.pixels import mapped_pixels
 from labelsure.worker.reporting import Reporter
 from labelsure.worker.sharding import fan_out
 

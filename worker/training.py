@@ -16,13 +16,13 @@ from labelsure.models.progress import part
 from labelsure.models.report.build import build_report
 from labelsure.review.candidates import write_candidates
 from labelsure.review.labels import current_labels
+from labelsure.scoring.score_files import write_scores
 from labelsure.settings import Settings
 from labelsure.store import jobs
 from labelsure.store.tables import DatasetRow, JobRow, ModelRow, new_id
 from labelsure.worker.inputs import prepare_inputs
 from labelsure.worker.journal import StoredJournal
 from labelsure.worker.reporting import Reporter
-from labelsure.worker.score_files import write_scores
 
 
 def run(lease: jobs.Lease) -> None:

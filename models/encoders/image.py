@@ -1,4 +1,4 @@
-"""Features of pictures, from a pretrained vision model."""
+"""Features of images, from a pretrained vision model."""
 
 import json
 from collections.abc import Callable, Iterable, Iterator
@@ -55,6 +55,6 @@ class ImageEncoder:
         return self._runtime.run(lambda item: square(read(item), self.side), items)
 
 
-def square(picture: Image.Image, side: int) -> Array:
-    """The whole picture, squeezed: a crop could cut off the very thing that the label names."""
-    return np.asarray(picture.resize((side, side), Image.Resampling.BICUBIC, reducing_gap=3))
+def square(image: Image.Image, side: int) -> Array:
+    """The whole image, squeezed: a crop could cut off the very thing that the label names."""
+    return np.asarray(image.resize((side, side), Image.Resampling.BICUBIC, reducing_gap=3))

@@ -123,7 +123,7 @@ def _export(network: nn.Module, example: Tensor, path: Path, *, int8: bool) -> N
     from onnxruntime.quantization import QuantType, quantize_dynamic
 
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    # A text's length varies; a picture's size does not.
+    # A text's length varies; an image's size does not.
     shapes = ({1: torch.export.Dim.DYNAMIC},) if example.ndim == 3 else None
     with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(

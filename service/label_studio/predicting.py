@@ -15,8 +15,8 @@ from labelsure.errors import Conflict, InvalidInput
 from labelsure.label_studio.config import Control
 from labelsure.label_studio.predictions import Suggestion, prediction
 from labelsure.label_studio.server import Server, ServerError, connect
-from labelsure.service.instances import Instance
-from labelsure.service.scorer import Scorer, warm_scorer
+from labelsure.scoring.instances import Instance
+from labelsure.scoring.scorer import Scorer, warm_scorer
 from labelsure.store import Store
 
 # Label Studio waits 100 seconds, and then drops every result. It asks again for the rest.

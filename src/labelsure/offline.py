@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from labelsure.models.options import FLAG_THRESHOLD
-from labelsure.service.download import FILES
-from labelsure.service.instances import Instance
-from labelsure.service.scorer import Scorer
-from labelsure.service.scores import with_flags
+from labelsure.scoring.formats import MODEL_FILES, with_flags
+from labelsure.scoring.instances import Instance
+from labelsure.scoring.scorer import Scorer
 from labelsure.settings import Settings
 
 
@@ -18,7 +17,7 @@ class LocalModel:
     def __init__(self, path: str | Path) -> None:
         """`path` is the zip that `GET /v1/models/{id}/download` gives."""
         with zipfile.ZipFile(path) as archive, tempfile.TemporaryDirectory() as folder:
-            archive.extractall(folder, FILES)
+            archive.extractall(folder, MODEL_FILES)
             self._scorer = Scorer(Path(folder), Settings())
 
     def score(

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from labelsure.datasets.dataset import Dataset, load_table_values
-from labelsure.datasets.importer import import_file
-from labelsure.datasets.sheet import ColumnMapping
+from labelsure.datasets.raw_table import ColumnMapping
+from labelsure.importing.importer import import_file
 from labelsure.settings import Settings
 
 

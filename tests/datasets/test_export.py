@@ -8,12 +8,12 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from labelsure.bridge.results import CORRECTIONS
 from labelsure.datasets import writers
 from labelsure.datasets.dataset import IMAGE_SHARDS, ITEMS_PER_PART, ORIGINALS
 from labelsure.datasets.export import cleaned_rows
 from labelsure.datasets.image_shards import ImageReader
 from labelsure.review import decisions as deciding
+from labelsure.scoring.formats import CORRECTIONS
 from labelsure.settings import Settings
 from labelsure.store import Store, reviews
 from tests.samples import csv_bytes, imported, picture, table_rows, upload

@@ -77,7 +77,7 @@ def command(
 
 
 def _mapping(pairs: list[str]) -> dict[str, str | list[str]]:
-    from labelsure.datasets.sheet import ColumnMapping
+    from labelsure.datasets.raw_table import ColumnMapping
 
     single: dict[str, str] = {}
     lists: dict[str, list[str]] = {}

@@ -9,29 +9,29 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from labelsure.datasets import cells
-from labelsure.datasets.sheet import Sheet
+from labelsure.datasets.raw_table import RawTable
 from labelsure.errors import InvalidInput
 
 TRAINING_SPLITS = {"train", "training"}
 EVALUATION_SPLITS = {"test", "testing", "val", "valid", "validation", "dev", "eval", "evaluation"}
 
 
-def read_names(sheet: Sheet, column: str | None) -> NDArray[np.object_]:
+def read_names(raw: RawTable, column: str | None) -> NDArray[np.object_]:
     if column is None:
-        return np.full(len(sheet.table), None, object)
-    return cells.parse(sheet.table[column], cells.to_name)
+        return np.full(len(raw.table), None, object)
+    return cells.parse(raw.table[column], cells.to_name)
 
 
-def read_labels(sheet: Sheet, column: str | None) -> NDArray[np.object_]:
+def read_labels(raw: RawTable, column: str | None) -> NDArray[np.object_]:
     if column is None:
-        return read_names(sheet, None)
-    values, rows = cells.distinct(sheet.table[column])
+        return read_names(raw, None)
+    values, rows = cells.distinct(raw.table[column])
     labels = np.full(len(values), None, object)
     for index, value in enumerate(values):
         choices = _choices(value)
         if len(choices) > 1:
             raise InvalidInput(
-                f"Row {sheet.row_number(int(np.argmax(rows == index)))} gives one item several "
+                f"Row {raw.row_number(int(np.argmax(rows == index)))} gives one item several "
                 f"labels ({cells.to_text(choices)}). Multi-label data is not supported: keep one "
                 "label a row, and give other annotators' labels rows of their own."
             )
@@ -54,13 +54,15 @@ def _choices(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
-def read_evaluation(sheet: Sheet, column: str | None, paths: list[str | None]) -> NDArray[np.bool_]:
+def read_evaluation(
+    raw: RawTable, column: str | None, paths: list[str | None]
+) -> NDArray[np.bool_]:
     """From the split column, or else from the folders that the images are in."""
-    splits = read_names(sheet, column) if column or not any(paths) else _split_folders(paths)
+    splits = read_names(raw, column) if column or not any(paths) else _split_folders(paths)
     names = set(splits.tolist()) - {None}
     unknown = sorted(n for n in names if n.lower() not in TRAINING_SPLITS | EVALUATION_SPLITS)
     if unknown:
-        sheet.warnings.append(
+        raw.warnings.append(
             f"The split {unknown[0]!r} is not a known name, so its items are trained on. "
             "Evaluation items need a split such as test, validation or dev."
         )
@@ -80,12 +82,12 @@ def _split_folders(paths: list[str | None]) -> NDArray[np.object_]:
 
 
 def read_confidences(
-    sheet: Sheet, column: str | None
+    raw: RawTable, column: str | None
 ) -> tuple[NDArray[np.float64], dict[int, str]]:
     """Confidences in [0, 1], NaN where there is none, and the reason for each unusable row."""
     if column is None:
-        return np.full(len(sheet.table), np.nan), {}
-    written = sheet.table[column]
+        return np.full(len(raw.table), np.nan), {}
+    written = raw.table[column]
 
     def number(value: Any) -> float:
         parsed = cells.to_number(value, decimal_comma="," in str(value))
@@ -100,7 +102,7 @@ def read_confidences(
             first = int(np.argmax(bare & (numbers > 1)))
             raise InvalidInput(
                 f"The column {column!r} holds {written[first].as_py()} in row "
-                f"{sheet.row_number(first)}, so its scale is neither 0 to 1 nor 0 to 100. Rescale "
+                f"{raw.row_number(first)}, so its scale is neither 0 to 1 nor 0 to 100. Rescale "
                 f'it, or leave it out with the mapping {{"ignore": ["{column}"]}}.'
             )
         ambiguous = bare & (numbers > 0) & (numbers < 1)

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
-from labelsure.datasets.sheet import ColumnMapping, Reject
+from labelsure.datasets.raw_table import ColumnMapping, Reject
 from labelsure.datasets.table_features import FeatureColumn, TableValues, empty_values
 
 Kind = Literal["image", "text", "table"]

@@ -1,4 +1,4 @@
-"""The one image decoder. Import, training and scoring all see the picture that a person sees."""
+"""The one image decoder. Import, training and scoring all see the image that a person sees."""
 
 import io
 
@@ -21,7 +21,7 @@ Image.MAX_IMAGE_PIXELS = None
 
 
 def decode(data: bytes, *, side: int, max_pixels: int) -> Image.Image:
-    """An upright RGB picture. A JPEG is decoded smaller, down to `side` pixels a side."""
+    """An upright RGB image. A JPEG is decoded smaller, down to `side` pixels a side."""
     try:
         image: Image.Image = Image.open(io.BytesIO(data), formats=FORMATS)
         if image.width * image.height > max_pixels:

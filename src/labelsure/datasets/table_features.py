@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from labelsure.datasets import cells, dates
 from labelsure.datasets.headers import find_column
-from labelsure.datasets.sheet import Sheet
+from labelsure.datasets.raw_table import RawTable
 from labelsure.errors import InvalidInput, listed
 
 _LARGEST = float(np.finfo(np.float32).max)
@@ -52,10 +52,10 @@ def _number(feature: FeatureColumn, value: Any, decimal_comma: bool) -> float | 
 
 
 def read_features(
-    sheet: Sheet, features: list[FeatureColumn]
+    raw: RawTable, features: list[FeatureColumn]
 ) -> tuple[TableValues, dict[int, str]]:
     """The features' values, and the reason for each row that cannot be used."""
-    table = sheet.table
+    table = raw.table
     missing = [feature.name for feature in features if not find_column(table, feature.name)]
     if missing:
         raise InvalidInput(f"The file lacks the dataset's feature columns {listed(missing)}.")
@@ -67,13 +67,13 @@ def read_features(
         if feature.type == "category":
             values.categories[:, place.values] = cells.parse(column, cells.to_name)[:, None]
         elif feature.type == "number":
-            _put(values.numbers, place, _numbers(sheet, feature, column)[:, None])
+            _put(values.numbers, place, _numbers(raw, feature, column)[:, None])
         else:
             _read_vectors(place, column, values.numbers, faults)
     return values, faults
 
 
-def _numbers(sheet: Sheet, feature: FeatureColumn, column: pa.ChunkedArray) -> NDArray[np.float64]:
+def _numbers(raw: RawTable, feature: FeatureColumn, column: pa.ChunkedArray) -> NDArray[np.float64]:
     if not feature.decimal_comma and (numbers := cells.plain_numbers(column)) is not None:
         return numbers
     texts = [value for value in cells.distinct(column)[0] if isinstance(value, str)]
@@ -81,10 +81,10 @@ def _numbers(sheet: Sheet, feature: FeatureColumn, column: pa.ChunkedArray) -> N
     parsed = cells.parse(column, lambda value: _number(feature, value, comma))
     unreadable = [index for index, number in enumerate(parsed) if number is None]
     if unreadable:
-        sheet.warnings.append(
+        raw.warnings.append(
             f"{len(unreadable)} values in the numeric column {feature.name!r} are not numbers and "
             f"count as missing. The first is {column[unreadable[0]].as_py()!r} in row "
-            f"{sheet.row_number(unreadable[0])}."
+            f"{raw.row_number(unreadable[0])}."
         )
     return parsed.astype(np.float64)
 

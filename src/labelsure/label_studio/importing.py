@@ -1,4 +1,4 @@
-"""A project's tasks and images as a sheet."""
+"""A project's tasks and images as a raw table."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -7,8 +7,8 @@ from typing import Any
 
 from labelsure.datasets import cells
 from labelsure.datasets.limits import Limits
+from labelsure.datasets.raw_table import ColumnMapping, ImageFile, RawTable
 from labelsure.datasets.readers import label_studio
-from labelsure.datasets.sheet import ColumnMapping, Picture, Sheet
 from labelsure.errors import InvalidInput
 from labelsure.label_studio.link import Link
 from labelsure.label_studio.server import connect
@@ -19,7 +19,7 @@ from labelsure.store.tables import DatasetRow
 @contextmanager
 def open_project(
     row: DatasetRow, known_ids: set[str], settings: Settings, progress: Callable[[float], None]
-) -> Iterator[Sheet]:
+) -> Iterator[RawTable]:
     """The images of the tasks in `known_ids` are not downloaded again."""
     with connect(settings) as server:
         link = Link.open(server, row)
@@ -37,32 +37,32 @@ def open_project(
                 yield number, task
 
         limits = Limits(settings, settings.max_unpacked_bytes)
-        sheet = label_studio.read(tasks(), ColumnMapping(label=control.name), limits)
-        if not len(sheet.table):
+        raw = label_studio.read(tasks(), ColumnMapping(label=control.name), limits)
+        if not len(raw.table):
             raise InvalidInput("The project has no tasks.")
-        sheet.class_names = {control.name: list(control.labels)}
-        sheet.object_tag, sheet.mapping.text, sheet.mapping.image = control.to_name, None, None
+        raw.class_names = {control.name: list(control.labels)}
+        raw.object_tag, raw.mapping.text, raw.mapping.image = control.to_name, None, None
         if control.kind != "table":
-            if control.field not in sheet.table.column_names:
+            if control.field not in raw.table.column_names:
                 raise InvalidInput(f"No task has the field {control.field!r}.")
-            setattr(sheet.mapping, control.kind, control.field)
+            setattr(raw.mapping, control.kind, control.field)
         if verdicts:
-            sheet.warnings.append(
+            raw.warnings.append(
                 "Answers to pushed suggestions are not votes. A pull records them as reviews."
             )
 
-        def pictures(column: str) -> Iterator[Picture | None]:
+        def image_files(column: str) -> Iterator[ImageFile | None]:
             asked = set(known_ids)
-            references = cells.parse(sheet.table[column], cells.to_text)
+            references = cells.parse(raw.table[column], cells.to_text)
             for task_id, reference in zip(
-                sheet.table[sheet.mapping.id].to_pylist(), references, strict=True
+                raw.table[raw.mapping.id].to_pylist(), references, strict=True
             ):
                 # Only one of a task's rows needs the content.
                 is_new = reference and str(task_id) not in asked
                 asked.add(str(task_id))
                 path = None if is_new and reference.startswith("data:") else reference
-                yield Picture(path, partial(server.image, reference, task_id)) if is_new else None
+                yield ImageFile(path, partial(server.image, reference, task_id)) if is_new else None
 
         if control.kind == "image":
-            sheet.pictures, sheet.embedded_images = pictures, True
-        yield sheet
+            raw.image_files, raw.embedded_images = image_files, True
+        yield raw

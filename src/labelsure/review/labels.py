@@ -7,12 +7,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import torch
 
-from labelsure.bridge.labels import content_order, to_labels
 from labelsure.datasets.dataset import Dataset
 from labelsure.models.labels import Labels
 from labelsure.models.model import Card
 from labelsure.review import audit
 from labelsure.review.by_item import ItemReviews
+from labelsure.scoring.labels import content_order, to_labels
 from labelsure.store import Store, reviews
 from labelsure.store.tables import DatasetRow
 

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from labelsure.datasets.limits import Limits
+from labelsure.datasets.raw_table import ColumnMapping, RawTable
 from labelsure.datasets.readers import (
     cvat,
     delimited,
@@ -25,7 +26,6 @@ from labelsure.datasets.readers import (
 )
 from labelsure.datasets.readers.archive import Archive
 from labelsure.datasets.readers.text import decode
-from labelsure.datasets.sheet import ColumnMapping, Sheet
 from labelsure.errors import InvalidInput, listed
 from labelsure.settings import Settings
 
@@ -42,7 +42,7 @@ _RECORDS_TO_RECOGNISE = 1000
 
 
 @contextmanager
-def open_sheet(file: Path, mapping: ColumnMapping, settings: Settings) -> Iterator[Sheet]:
+def open_table(file: Path, mapping: ColumnMapping, settings: Settings) -> Iterator[RawTable]:
     limits = Limits(settings, file.stat().st_size)
     with tempfile.TemporaryDirectory(dir=file.parent) as scratch:
         if unpacking.is_packed(file) and not workbook.is_workbook(file):
@@ -52,8 +52,10 @@ def open_sheet(file: Path, mapping: ColumnMapping, settings: Settings) -> Iterat
             yield _with_rows(_read_table(file, mapping, limits))
 
 
-def _read_archive(files: Archive, scratch: Path, mapping: ColumnMapping, limits: Limits) -> Sheet:
-    def read(name: str) -> Sheet:
+def _read_archive(
+    files: Archive, scratch: Path, mapping: ColumnMapping, limits: Limits
+) -> RawTable:
+    def read(name: str) -> RawTable:
         return _read_table(files.extract(name, scratch), mapping, limits)
 
     tables = [
@@ -67,34 +69,34 @@ def _read_archive(files: Archive, scratch: Path, mapping: ColumnMapping, limits:
     if not tables and imagenet.CLASSES not in files.names:
         return folders.read(files)
     if not tables:
-        sheet = imagenet.read(files, limits)
+        raw = imagenet.read(files, limits)
     elif len(tables) == 1:
-        sheet = read(tables[0])
+        raw = read(tables[0])
     elif splits.are_parts(tables):
-        sheet = splits.join({name: read(name) for name in tables}, files, limits)
+        raw = splits.join({name: read(name) for name in tables}, files, limits)
     else:
         raise InvalidInput(
             f"The archive holds several tables ({listed(tables)}). "
             "Keep one, or call the one with the labels labels.csv."
         )
-    if files.images and sheet.pictures is None:
-        files.attach(sheet, posixpath.dirname(tables[0]) if len(tables) == 1 else "")
-    return sheet
+    if files.images and raw.image_files is None:
+        files.attach(raw, posixpath.dirname(tables[0]) if len(tables) == 1 else "")
+    return raw
 
 
-def _read_table(file: Path, mapping: ColumnMapping, limits: Limits) -> Sheet:
+def _read_table(file: Path, mapping: ColumnMapping, limits: Limits) -> RawTable:
     with file.open("rb") as opened:
         start = opened.read(4)
     if start == b"PAR1":
-        sheet = parquet.read(file, limits)
+        raw = parquet.read(file, limits)
     elif workbook.is_workbook(file):
-        sheet = workbook.read(file, mapping.sheet, limits)
+        raw = workbook.read(file, mapping.sheet, limits)
     else:
-        sheet = _read_text(decode(file.read_bytes()), mapping, limits)
-    return label_studio_flat.read(sheet, mapping) if label_studio_flat.matches(sheet) else sheet
+        raw = _read_text(decode(file.read_bytes()), mapping, limits)
+    return label_studio_flat.read(raw, mapping) if label_studio_flat.matches(raw) else raw
 
 
-def _read_text(text: str | None, mapping: ColumnMapping, limits: Limits) -> Sheet:
+def _read_text(text: str | None, mapping: ColumnMapping, limits: Limits) -> RawTable:
     if text is None:
         raise InvalidInput(f"The file is not in a supported format. Upload {FORMATS}.")
     if not text or text.isspace():
@@ -108,14 +110,14 @@ def _read_text(text: str | None, mapping: ColumnMapping, limits: Limits) -> Shee
     objects = [record for _, record in top if isinstance(record, dict)]
     for platform in (label_studio, sagemaker):
         if any(map(platform.matches, objects)):
-            sheet: Sheet = platform.read(itertools.chain(top, rest), mapping, limits)
-            return sheet
-    return records.to_sheet(itertools.chain(top, rest), limits)
+            raw: RawTable = platform.read(itertools.chain(top, rest), mapping, limits)
+            return raw
+    return records.to_raw_table(itertools.chain(top, rest), limits)
 
 
-def _with_rows(sheet: Sheet) -> Sheet:
-    if not len(sheet.table):
-        first = sheet.rejects[0] if sheet.rejects else None
+def _with_rows(raw: RawTable) -> RawTable:
+    if not len(raw.table):
+        first = raw.rejects[0] if raw.rejects else None
         cause = f" Row {first.row} was left out because {first.reason}." if first else ""
         raise InvalidInput(f"The file has no usable rows.{cause}")
-    return sheet
+    return raw

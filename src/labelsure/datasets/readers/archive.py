@@ -13,9 +13,9 @@ from urllib.parse import unquote
 
 from labelsure.datasets import cells
 from labelsure.datasets.images import SUFFIXES
+from labelsure.datasets.raw_table import ImageFile, RawTable, Reject
 from labelsure.datasets.readers.text import encoding_of
 from labelsure.datasets.readers.unpacking import reporting_damage
-from labelsure.datasets.sheet import Picture, Reject, Sheet
 from labelsure.errors import InvalidInput, listed
 
 _SYSTEM_FILE = re.compile(r"(^|/)(__MACOSX/|\.[^./]|~\$|Thumbs\.db$|desktop\.ini$)", re.IGNORECASE)
@@ -44,8 +44,8 @@ class Archive:
             self._by_stem[_stem(name)].append(name)
             self._by_upload_stem[_DROPPED_ON_UPLOAD.sub("", _stem(name))].append(name)
 
-    def picture(self, name: str) -> Picture:
-        return Picture(name, partial(self.read, name))
+    def image_file(self, name: str) -> ImageFile:
+        return ImageFile(name, partial(self.read, name))
 
     def read(self, name: str) -> bytes:
         if self._members[name].file_size > _MAX_IMAGE_BYTES:
@@ -67,11 +67,11 @@ class Archive:
             shutil.copyfileobj(source, copy)
         return target
 
-    def attach(self, sheet: Sheet, folder: str) -> None:
-        """Let the sheet's image column name this archive's files, from `folder` or the root."""
+    def attach(self, raw: RawTable, folder: str) -> None:
+        """Let the raw table's image column name this archive's files, from `folder` or the root."""
 
-        def pictures(column: str) -> Iterator[Picture | None]:
-            references = cells.parse(sheet.table[column], cells.to_text)
+        def image_files(column: str) -> Iterator[ImageFile | None]:
+            references = cells.parse(raw.table[column], cells.to_text)
             matches = {name: self.find(name, folder) for name in set(references) if name}
             uploads: dict[str, set[str]] = defaultdict(set)
             for reference, files in matches.items():
@@ -80,14 +80,14 @@ class Archive:
             for reference in references:
                 files = matches.get(reference, [])
                 if len(files) == 1 and len(uploads[files[0]]) < 2:
-                    yield self.picture(files[0])
+                    yield self.image_file(files[0])
                 else:
-                    yield reference and Picture(reference, partial(_refuse, files))
+                    yield reference and ImageFile(reference, partial(_refuse, files))
             unnamed = set(self.images).difference(*matches.values())
             reason = "no row of the labels table names this file"
-            sheet.rejects += [Reject(file=name, reason=reason) for name in sorted(unnamed)]
+            raw.rejects += [Reject(file=name, reason=reason) for name in sorted(unnamed)]
 
-        sheet.pictures = pictures
+        raw.image_files = image_files
 
     def find(self, reference: str, folder: str = "") -> list[str]:
         """The files that a path or URL could mean: exactly, or else by the end of its path."""

@@ -9,14 +9,14 @@ from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import iterparse
 
 from labelsure.datasets.limits import Limits
+from labelsure.datasets.raw_table import ColumnMapping, RawTable
 from labelsure.datasets.readers import records
-from labelsure.datasets.sheet import ColumnMapping, Sheet
 from labelsure.errors import InvalidInput
 
 FILE = "annotations.xml"
 
 
-def read(text: str, limits: Limits) -> Sheet:
+def read(text: str, limits: Limits) -> RawTable:
     declared: list[str] = []
 
     def images() -> Iterator[dict[str, Any]]:
@@ -29,19 +29,19 @@ def read(text: str, limits: Limits) -> Sheet:
                 element.clear()
 
     try:
-        sheet = records.to_sheet(enumerate(images(), start=1), limits)
+        raw = records.to_raw_table(enumerate(images(), start=1), limits)
     except DefusedXmlException:
         raise InvalidInput("The XML declares entities, which are refused.") from None
     except ParseError as error:
         raise InvalidInput(f"The file is not valid XML: {error}.") from None
-    if not len(sheet.table) or sheet.table["label"].null_count == len(sheet.table):
+    if not len(raw.table) or raw.table["label"].null_count == len(raw.table):
         raise InvalidInput(
             'The XML has no tagged images. Export it from CVAT as "CVAT for images 1.1". '
             "Only tags are labels; shapes and tracks are not."
         )
-    sheet.mapping = ColumnMapping(image="image", label="label", annotator="source")
-    sheet.class_names = {"label": declared}
-    return sheet
+    raw.mapping = ColumnMapping(image="image", label="label", annotator="source")
+    raw.class_names = {"label": declared}
+    return raw
 
 
 def _row(image: Element) -> dict[str, Any]:

@@ -10,22 +10,22 @@ import clevercsv
 
 from labelsure.datasets.headers import ORIGINAL_LABEL
 from labelsure.datasets.limits import Limits
+from labelsure.datasets.raw_table import RawTable
 from labelsure.datasets.readers import grid
-from labelsure.datasets.sheet import Sheet
 
 _SAMPLE_LINES = 50
 _SAMPLE_CHARACTERS = 50_000
 
 
-def read(text: str, limits: Limits) -> Sheet:
+def read(text: str, limits: Limits) -> RawTable:
     lines = io.StringIO(text, newline="").readlines()
     # Room for the longest text, and yet an open quotation mark does not search the whole file.
     longest = limits.settings.max_text_length
     csv.field_size_limit(min(max(2**24, 2 * longest), 2**31 - 1))
     options = _dialect(lines)
-    sheet = grid.to_sheet(_rows(lines, options, longest), limits)
-    sheet.decimal_comma = options["delimiter"] == ";"
-    return sheet
+    raw = grid.to_raw_table(_rows(lines, options, longest), limits)
+    raw.decimal_comma = options["delimiter"] == ";"
+    return raw
 
 
 def _dialect(lines: list[str]) -> dict[str, Any]:

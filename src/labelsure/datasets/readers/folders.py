@@ -3,14 +3,14 @@
 import pyarrow as pa
 
 from labelsure.datasets.annotations import EVALUATION_SPLITS, TRAINING_SPLITS
+from labelsure.datasets.raw_table import RawTable, Reject
 from labelsure.datasets.readers.archive import Archive
-from labelsure.datasets.sheet import Reject, Sheet
 from labelsure.errors import InvalidInput, listed
 
 _NOT_CLASSES = {"no_label", "unlabeled", "unlabelled", "images", "imgs"}
 
 
-def read(files: Archive) -> Sheet:
+def read(files: Archive) -> RawTable:
     if not files.images:
         raise InvalidInput("The archive holds no images and no table.")
     folders = [name.split("/")[:-1] for name in files.images]
@@ -33,7 +33,7 @@ def read(files: Archive) -> Sheet:
     if not any(splits):
         del columns["split"]
     images = set(files.images)
-    return Sheet(
+    return RawTable(
         pa.table({name: pa.array(values, pa.string()) for name, values in columns.items()}),
         rejects=[
             Reject(file=name, reason="its name does not end like an image's")
@@ -41,7 +41,7 @@ def read(files: Archive) -> Sheet:
             if name not in images
         ],
         warnings=_copies(files),
-        pictures=lambda _column: map(files.picture, files.images),
+        image_files=lambda _column: map(files.image_file, files.images),
     )
 
 

@@ -1,4 +1,4 @@
-"""Makes a sheet of a grid of cells, as a CSV file or a worksheet holds them."""
+"""Makes a raw table of a grid of cells, as a CSV file or a worksheet holds them."""
 
 import itertools
 from collections import Counter
@@ -11,14 +11,14 @@ import pyarrow.compute as pc
 from labelsure.datasets import cells
 from labelsure.datasets.headers import EXPORTED_LABEL, holds_own_scores, is_known_header
 from labelsure.datasets.limits import Limits
-from labelsure.datasets.sheet import Reject, Sheet
+from labelsure.datasets.raw_table import RawTable, Reject
 from labelsure.errors import InvalidInput
 
 HEADER_SEARCH_ROWS = 30
 _CELLS_PER_BATCH = 500_000
 
 
-def to_sheet(grid: Iterable[list[str] | str], limits: Limits) -> Sheet:
+def to_raw_table(grid: Iterable[list[str] | str], limits: Limits) -> RawTable:
     """Each entry of `grid` is a row's cells, or the reason why that row could not be split."""
     filled = (
         (number, row)
@@ -58,7 +58,7 @@ def to_sheet(grid: Iterable[list[str] | str], limits: Limits) -> Sheet:
     table = pa.concat_tables([*batches, _columns(batch, names)])
     if EXPORTED_LABEL in names or holds_own_scores(table):
         table = _without_apostrophes(table)
-    return Sheet(table, np.array(rows, np.int64), np.array(positions, np.int64), rejects)
+    return RawTable(table, np.array(rows, np.int64), np.array(positions, np.int64), rejects)
 
 
 def _without_apostrophes(table: pa.Table) -> pa.Table:

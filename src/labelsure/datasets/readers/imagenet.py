@@ -6,17 +6,17 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from labelsure.datasets.limits import Limits
+from labelsure.datasets.raw_table import ColumnMapping, RawTable
 from labelsure.datasets.readers import records
 from labelsure.datasets.readers.archive import Archive
 from labelsure.datasets.readers.text import decode
-from labelsure.datasets.sheet import ColumnMapping, Sheet
 
 CLASSES = "synsets.txt"
 # A name with spaces is in quotes, and its extension comes after them.
 _LINE = re.compile(r'("[^"]*"\S*|\S+)((?:\s+\d{1,9})*)')
 
 
-def read(files: Archive, limits: Limits) -> Sheet:
+def read(files: Archive, limits: Limits) -> RawTable:
     def lines(name: str) -> list[str]:
         return [line.strip() for line in (decode(files.read(name)) or "").splitlines()]
 
@@ -30,10 +30,10 @@ def read(files: Archive, limits: Limits) -> Sheet:
                     if line:
                         yield number, _row(line, subset, classes)
 
-    sheet = records.to_sheet(rows(), limits)
-    sheet.mapping = ColumnMapping(image="image", label="label")
-    sheet.class_names = {"label": classes}
-    return sheet
+    raw = records.to_raw_table(rows(), limits)
+    raw.mapping = ColumnMapping(image="image", label="label")
+    raw.class_names = {"label": classes}
+    return raw
 
 
 def _row(line: str, subset: str, classes: list[str]) -> dict[str, Any] | records.Unusable:

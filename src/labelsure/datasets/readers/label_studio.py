@@ -9,9 +9,9 @@ from pydantic import ValidationError
 from labelsure.datasets import cells
 from labelsure.datasets.headers import USUAL_NAMES, plain_name
 from labelsure.datasets.limits import Limits
+from labelsure.datasets.raw_table import ColumnMapping, RawTable
 from labelsure.datasets.readers import records
-from labelsure.datasets.roles import names_images
-from labelsure.datasets.sheet import ColumnMapping, Sheet
+from labelsure.datasets.sniffing import names_images
 from labelsure.datasets.tasks import Task
 from labelsure.errors import InvalidInput, listed
 
@@ -38,7 +38,7 @@ def matches(record: dict[str, Any]) -> bool:
     return isinstance(record.get("data"), dict) and any(isinstance(one, list) for one in lists)
 
 
-def read(tasks: Iterable[tuple[int, Any]], mapping: ColumnMapping, limits: Limits) -> Sheet:
+def read(tasks: Iterable[tuple[int, Any]], mapping: ColumnMapping, limits: Limits) -> RawTable:
     entries: list[_Entry | tuple[int, Any]] = []
     counts: Counter[str] = Counter()
     # Each control's object tag, and the controls that someone made several choices with.
@@ -66,19 +66,19 @@ def read(tasks: Iterable[tuple[int, Any]], mapping: ColumnMapping, limits: Limit
 
     control = choose_control(list(objects), multiple, mapping.label)
     id_column = "task_id" if "id" in data_keys else "id"
-    sheet = records.to_sheet(_rows(entries, id_column, control, counts), limits)
-    sheet.warnings += counted(counts)
-    columns = sheet.table.column_names
-    sheet.mapping = ColumnMapping(id=id_column, label=control, annotator="annotator")
+    raw = records.to_raw_table(_rows(entries, id_column, control, counts), limits)
+    raw.warnings += counted(counts)
+    columns = raw.table.column_names
+    raw.mapping = ColumnMapping(id=id_column, label=control, annotator="annotator")
     # A confidence among a task's data was there before anyone labelled the task.
-    sheet.mapping.ignore = [
+    raw.mapping.ignore = [
         name for name in columns if plain_name(name) in USUAL_NAMES["annotator_confidence"]
     ]
-    sheet.object_tag = objects.get(control)
-    if sheet.object_tag in data_keys and not (mapping.text or mapping.image or mapping.features):
-        is_image = sheet.object_tag == "image" or names_images(sheet.table[sheet.object_tag])
-        setattr(sheet.mapping, "image" if is_image else "text", sheet.object_tag)
-    return sheet
+    raw.object_tag = objects.get(control)
+    if raw.object_tag in data_keys and not (mapping.text or mapping.image or mapping.features):
+        is_image = raw.object_tag == "image" or names_images(raw.table[raw.object_tag])
+        setattr(raw.mapping, "image" if is_image else "text", raw.object_tag)
+    return raw
 
 
 def choose_control(

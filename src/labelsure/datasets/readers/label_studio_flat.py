@@ -7,44 +7,44 @@ import pyarrow as pa
 
 from labelsure.datasets import annotations, cells
 from labelsure.datasets.headers import EXPORTED_LABEL, find_column, plain_name
+from labelsure.datasets.raw_table import ColumnMapping, RawTable
 from labelsure.datasets.readers.label_studio import EMPTY, choose_control, counted
-from labelsure.datasets.roles import is_prose, names_images
-from labelsure.datasets.sheet import ColumnMapping, Sheet
+from labelsure.datasets.sniffing import is_prose, names_images
 
 _OWN = ("id", "annotator", "annotation_id", "lead_time", "created_at", "updated_at")
 _NEVER_CONTROLS = {"text", "image", "split", "trusted_label", "agreement"}
 
 
-def matches(sheet: Sheet) -> bool:
-    names = set(map(plain_name, sheet.table.column_names))
+def matches(raw: RawTable) -> bool:
+    names = set(map(plain_name, raw.table.column_names))
     return names.issuperset(_OWN) and EXPORTED_LABEL not in names
 
 
-def read(sheet: Sheet, mapping: ColumnMapping) -> Sheet:
-    own = {name: find_column(sheet.table, name) for name in _OWN}
-    if not (len(sheet.table) and all(own.values())):
-        return sheet
+def read(raw: RawTable, mapping: ColumnMapping) -> RawTable:
+    own = {name: find_column(raw.table, name) for name in _OWN}
+    if not (len(raw.table) and all(own.values())):
+        return raw
     # Of one annotator's votes the later counts, and these files list the newest first.
-    tasks = cells.codes(cells.parse(sheet.table[own["id"]], cells.to_text))
-    times = cells.parse(sheet.table[own["updated_at"]], cells.to_number).astype(float)
+    tasks = cells.codes(cells.parse(raw.table[own["id"]], cells.to_text))
+    times = cells.parse(raw.table[own["updated_at"]], cells.to_number).astype(float)
     order = np.lexsort((times, tasks))
-    sheet.table = sheet.table.take(order)
-    sheet.rows = None if sheet.rows is None else sheet.rows[order]
+    raw.table = raw.table.take(order)
+    raw.rows = None if raw.rows is None else raw.rows[order]
 
-    annotated = annotations.read_names(sheet, own["annotation_id"]).astype(bool)
-    control = find_column(sheet.table, mapping.label or "")
+    annotated = annotations.read_names(raw, own["annotation_id"]).astype(bool)
+    control = find_column(raw.table, mapping.label or "")
     if not mapping.label:
-        controls = _controls(sheet.table, tasks[order], annotated)
-        multiple = {name for name in controls if annotations.has_several(sheet.table[name])}
+        controls = _controls(raw.table, tasks[order], annotated)
+        multiple = {name for name in controls if annotations.has_several(raw.table[name])}
         control = choose_control(controls, multiple, None)
-    sheet.mapping = ColumnMapping(id=own["id"], annotator=own["annotator"], label=control)
-    empty = annotated & ~annotations.read_labels(sheet, control).astype(bool)
-    sheet.warnings += counted(Counter({EMPTY: int(empty.sum())}))
-    sheet.warnings.append(
+    raw.mapping = ColumnMapping(id=own["id"], annotator=own["annotator"], label=control)
+    empty = annotated & ~annotations.read_labels(raw, control).astype(bool)
+    raw.warnings += counted(Counter({EMPTY: int(empty.sum())}))
+    raw.warnings.append(
         "Label Studio's CSV and JSON-MIN exports do not say which annotations are ground truth, "
         "so all count as votes. Its JSON export does."
     )
-    return sheet
+    return raw
 
 
 def _controls(table: pa.Table, tasks: np.ndarray, annotated: np.ndarray) -> list[str]:

@@ -13,8 +13,8 @@ import pyarrow.parquet as pq
 from labelsure.datasets import cells
 from labelsure.datasets.headers import plain_name
 from labelsure.datasets.limits import Limits
+from labelsure.datasets.raw_table import ImageFile, RawTable
 from labelsure.datasets.readers.grid import require_distinct
-from labelsure.datasets.sheet import Picture, Sheet
 from labelsure.errors import InvalidInput
 
 # Reading takes several times a batch's size in memory.
@@ -29,7 +29,7 @@ def _reporting_damage() -> Iterator[None]:
         raise InvalidInput(f"The Parquet file is damaged or cut short: {error}") from None
 
 
-def read(path: Path, limits: Limits) -> Sheet:
+def read(path: Path, limits: Limits) -> RawTable:
     with _reporting_damage():
         file = _open(path)
         schema, rows = file.schema_arrow, file.metadata.num_rows
@@ -60,11 +60,11 @@ def read(path: Path, limits: Limits) -> Sheet:
             columns[name] = pa.array(names, pa.string())
         else:
             columns[name] = column
-    sheet = Sheet(pa.table(columns), np.arange(1, rows + 1), class_names=class_names)
+    raw = RawTable(pa.table(columns), np.arange(1, rows + 1), class_names=class_names)
     if images:
-        sheet.mapping.image, sheet.embedded_images = images[0], True
-        sheet.pictures = lambda column: _pictures(file, column)
-    return sheet
+        raw.mapping.image, raw.embedded_images = images[0], True
+        raw.image_files = lambda column: _image_files(file, column)
+    return raw
 
 
 def _open(path: Path, dictionaries: list[str] | None = None) -> pq.ParquetFile:
@@ -158,7 +158,7 @@ def _class_names(schema: pa.Schema) -> dict[str, list[str]]:
     return {}
 
 
-def _pictures(file: pq.ParquetFile, column: str) -> Iterator[Picture | None]:
+def _image_files(file: pq.ParquetFile, column: str) -> Iterator[ImageFile | None]:
     schema = file.schema_arrow
     if column not in schema.names or not _holds_images(schema.field(column)):
         raise InvalidInput(f"The column {column!r} does not hold image bytes.")
@@ -166,4 +166,4 @@ def _pictures(file: pq.ParquetFile, column: str) -> Iterator[Picture | None]:
         for batch in file.iter_batches(64, columns=[column]):
             for value in batch[0].to_pylist():
                 data = value["bytes"] if isinstance(value, dict) else value
-                yield None if data is None else Picture(None, data.__bytes__)
+                yield None if data is None else ImageFile(None, data.__bytes__)

@@ -12,7 +12,7 @@ import pyarrow as pa
 from labelsure.datasets import cells
 from labelsure.datasets.columns import SPELLS
 from labelsure.datasets.limits import Limits
-from labelsure.datasets.sheet import Reject, Sheet
+from labelsure.datasets.raw_table import RawTable, Reject
 from labelsure.errors import InvalidInput
 
 _LONG_LIST = 16
@@ -75,7 +75,7 @@ def _loads(text: str) -> Any:
         return Unusable(f"it is not a JSON object: {getattr(error, 'msg', error)}")
 
 
-def to_sheet(records: Iterable[tuple[int, Any]], limits: Limits) -> Sheet:
+def to_raw_table(records: Iterable[tuple[int, Any]], limits: Limits) -> RawTable:
     rows: list[int] = []
     positions, rejects = [], []
     columns: dict[str, list[Any]] = {}
@@ -96,7 +96,7 @@ def to_sheet(records: Iterable[tuple[int, Any]], limits: Limits) -> Sheet:
     named = {cells.to_text(name) or "Unnamed: 0": values for name, values in columns.items()}
     built = [_column(name, values, len(rows)) for name, values in named.items()]
     table = pa.table([array for _, array in built], pa.schema(field for field, _ in built))
-    return Sheet(table, np.array(rows, np.int64), np.array(positions, np.int64), rejects)
+    return RawTable(table, np.array(rows, np.int64), np.array(positions, np.int64), rejects)
 
 
 class _Nested(str):

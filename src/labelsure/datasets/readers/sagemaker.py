@@ -6,10 +6,10 @@ from typing import Any
 from labelsure.datasets import cells
 from labelsure.datasets.headers import EXPORTED_LABEL
 from labelsure.datasets.limits import Limits
+from labelsure.datasets.raw_table import ColumnMapping, RawTable
 from labelsure.datasets.readers import records
 from labelsure.datasets.readers.label_studio import choose_control
-from labelsure.datasets.roles import names_images
-from labelsure.datasets.sheet import ColumnMapping, Sheet
+from labelsure.datasets.sniffing import names_images
 from labelsure.errors import InvalidInput
 
 _METADATA = "-metadata"
@@ -28,7 +28,7 @@ def matches(record: dict[str, Any]) -> bool:
     return is_line and EXPORTED_LABEL not in record
 
 
-def read(lines: Iterable[tuple[int, Any]], mapping: ColumnMapping, limits: Limits) -> Sheet:
+def read(lines: Iterable[tuple[int, Any]], mapping: ColumnMapping, limits: Limits) -> RawTable:
     lines = list(lines)
     jobs = {
         name: None
@@ -47,18 +47,18 @@ def read(lines: Iterable[tuple[int, Any]], mapping: ColumnMapping, limits: Limit
         (number, _row(record, job) if isinstance(record, dict) and jobs else record)
         for number, record in lines
     )
-    sheet = records.to_sheet(rows, limits)
-    sheet.mapping.label = job
-    if "source-ref" not in sheet.table.column_names:
-        sheet.mapping.text = "source"
-    elif names_images(sheet.table["source-ref"]):
-        sheet.mapping.image = "source-ref"
+    raw = records.to_raw_table(rows, limits)
+    raw.mapping.label = job
+    if "source-ref" not in raw.table.column_names:
+        raw.mapping.text = "source"
+    elif names_images(raw.table["source-ref"]):
+        raw.mapping.image = "source-ref"
     else:
         raise InvalidInput(
             "The manifest's `source-ref` names files that are not images. Texts must be in the "
             "manifest itself, as `source`."
         )
-    return sheet
+    return raw
 
 
 def _row(record: dict[str, Any], job: str) -> dict[str, Any]:

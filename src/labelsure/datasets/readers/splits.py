@@ -12,9 +12,9 @@ from labelsure.datasets.annotations import EVALUATION_SPLITS, TRAINING_SPLITS
 from labelsure.datasets.columns import common_schema, conform, with_column
 from labelsure.datasets.headers import find_column
 from labelsure.datasets.limits import Limits
+from labelsure.datasets.raw_table import RawTable
 from labelsure.datasets.readers.archive import Archive
-from labelsure.datasets.roles import names_images
-from labelsure.datasets.sheet import Sheet
+from labelsure.datasets.sniffing import names_images
 from labelsure.errors import InvalidInput
 
 
@@ -28,16 +28,16 @@ def are_parts(names: list[str]) -> bool:
     return one_pattern and (all(map(_split_of, names)) or pattern(names[0])[0] == "metadata")
 
 
-def join(sheets: dict[str, Sheet], files: Archive, limits: Limits) -> Sheet:
+def join(by_file: dict[str, RawTable], files: Archive, limits: Limits) -> RawTable:
     """The training split comes first."""
-    names = sorted(sheets, key=lambda name: _split_of(name) in EVALUATION_SPLITS)
-    parts = [sheets[name] for name in names]
-    tables = [_placed(sheets[name].table, name, files) for name in names]
+    names = sorted(by_file, key=lambda name: _split_of(name) in EVALUATION_SPLITS)
+    parts = [by_file[name] for name in names]
+    tables = [_placed(by_file[name].table, name, files) for name in names]
     schema = common_schema(table.schema for table in tables)
     limits.require_table(sum(map(len, tables)), len(schema))
     if len({part.embedded_images for part in parts}) > 1:
         raise InvalidInput("Some of the archive's tables hold images, and some do not.")
-    joined = Sheet(
+    joined = RawTable(
         pa.concat_tables(conform(table, schema) for table in tables),
         np.concatenate([part.rows for part in parts if part.rows is not None]),
         mapping=parts[0].mapping,
@@ -50,8 +50,8 @@ def join(sheets: dict[str, Sheet], files: Archive, limits: Limits) -> Sheet:
         joined.warnings += part.warnings
         joined.class_names |= part.class_names
     if joined.embedded_images:
-        joined.pictures = lambda column: itertools.chain.from_iterable(
-            part.pictures(column) for part in parts if part.pictures
+        joined.image_files = lambda column: itertools.chain.from_iterable(
+            part.image_files(column) for part in parts if part.image_files
         )
     return joined
 

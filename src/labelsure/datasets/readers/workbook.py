@@ -20,8 +20,8 @@ from python_calamine import (
 from labelsure.datasets import cells
 from labelsure.datasets.headers import is_label_header
 from labelsure.datasets.limits import Limits
+from labelsure.datasets.raw_table import RawTable
 from labelsure.datasets.readers import grid, unpacking
-from labelsure.datasets.sheet import Sheet
 from labelsure.errors import InvalidInput, listed
 
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
@@ -39,7 +39,7 @@ def is_workbook(file: Path) -> bool:
     return start == _OLD_EXCEL
 
 
-def read(file: Path, wanted: str | None, limits: Limits) -> Sheet:
+def read(file: Path, wanted: str | None, limits: Limits) -> RawTable:
     with tempfile.TemporaryDirectory(dir=file.parent) as scratch:
         if unpacking.is_packed(file):
             file = _checked_copy(file, Path(scratch), limits)
@@ -83,14 +83,14 @@ def _column_number(letters: bytes) -> int:
     return sum((letter - 64) * 26**power for power, letter in enumerate(reversed(letters)))
 
 
-def _chosen_sheet(book: CalamineWorkbook, wanted: str | None, limits: Limits) -> Sheet:
+def _chosen_sheet(book: CalamineWorkbook, wanted: str | None, limits: Limits) -> RawTable:
     if wanted is not None:
         if wanted not in book.sheet_names:
             raise InvalidInput(
                 f"The mapping's `sheet` is {wanted!r}, but the workbook's sheets are "
                 f"{listed(book.sheet_names)}."
             )
-        return grid.to_sheet(_rows(_load(book, wanted)), limits)
+        return grid.to_raw_table(_rows(_load(book, wanted)), limits)
     shown = (
         _load(book, sheet.name)
         for sheet in book.sheets_metadata
@@ -106,7 +106,7 @@ def _chosen_sheet(book: CalamineWorkbook, wanted: str | None, limits: Limits) ->
             f"The workbook has several sheets ({listed([sheet.name for sheet in tables])}). "
             f'Choose one in the mapping: {{"sheet": "{tables[0].name}"}}.'
         )
-    chosen = grid.to_sheet(_rows(tables[0]), limits)
+    chosen = grid.to_raw_table(_rows(tables[0]), limits)
     if others := [sheet.name for sheet in filled if sheet is not tables[0]]:
         chosen.warnings.append(
             f"The sheet {tables[0].name!r} was read, and not {listed(others)}. "

@@ -1,4 +1,4 @@
-"""A dataset's pictures as one tensor. It is mapped from a file, so it need not fit in memory."""
+"""A dataset's images as one tensor. It is mapped from a file, so it need not fit in memory."""
 
 import itertools
 import tempfile
@@ -8,9 +8,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from labelsure.bridge import features, stored
+from labelsure.bridge import stored
 from labelsure.models.options import NetworkOptions
 from labelsure.models.progress import Progress
+from labelsure.scoring import features
 from labelsure.store import Store
 from labelsure.store.tables import DatasetRow
 

@@ -4,7 +4,7 @@ import re
 
 import pyarrow as pa
 
-from labelsure.datasets import cells, dates
+from labelsure.datasets import cells
 from labelsure.datasets.headers import (
     BOOKKEEPING,
     EXPORTED_LABEL,
@@ -18,8 +18,8 @@ from labelsure.datasets.headers import (
     is_known_header,
     plain_name,
 )
-from labelsure.datasets.images import SUFFIXES
-from labelsure.datasets.sheet import ColumnMapping, Sheet
+from labelsure.datasets.raw_table import ColumnMapping, RawTable
+from labelsure.datasets.sniffing import is_prose, names_images
 from labelsure.errors import InvalidInput, listed
 
 _NUMBERED_ANNOTATOR = re.compile(r"(annotator|rater|worker|labell?er|coder)(_?\d+|_[a-z])")
@@ -45,14 +45,14 @@ def _taken(roles: ColumnMapping) -> set[str]:
     return single | {*roles.ignore, *(roles.annotators or ())}
 
 
-def assign_roles(sheet: Sheet, mapping: ColumnMapping, earlier: ColumnMapping) -> ColumnMapping:
+def assign_roles(raw: RawTable, mapping: ColumnMapping, earlier: ColumnMapping) -> ColumnMapping:
     """The user's mapping, completed from the format, the dataset's first file, and the columns."""
-    table = sheet.table
+    table = raw.table
     chosen = _resolve(table, mapping)
     if mapping.text or mapping.image or mapping.features:
         chosen = dict.fromkeys(("text", "image")) | chosen
-    roles = sheet.mapping.model_copy(update=chosen, deep=True)
-    roles.ignore = list(dict.fromkeys(roles.ignore + sheet.mapping.ignore))
+    roles = raw.mapping.model_copy(update=chosen, deep=True)
+    roles.ignore = list(dict.fromkeys(roles.ignore + raw.mapping.ignore))
     _inherit(table, roles, earlier)
     if EXPORTED_LABEL in table.column_names:
         roles.label = roles.label or _exported_label(table, roles)
@@ -62,10 +62,10 @@ def assign_roles(sheet: Sheet, mapping: ColumnMapping, earlier: ColumnMapping) -
             continue
         if role == "annotator_confidence" and holds_own_scores(table):
             names = ()
-        if role == "text" and sheet.pictures:
+        if role == "text" and raw.image_files:
             continue
         if role == "image":
-            roles.image = _image_column(sheet, roles)
+            roles.image = _image_column(raw, roles)
         else:
             setattr(roles, role, _named(table, roles, role, (role,), names))
     if not (roles.label or roles.annotators):
@@ -153,9 +153,9 @@ def _ambiguous(role: str, columns: list[str]) -> InvalidInput:
     )
 
 
-def _image_column(sheet: Sheet, roles: ColumnMapping) -> str | None:
-    table = sheet.table
-    if sheet.pictures is None:
+def _image_column(raw: RawTable, roles: ColumnMapping) -> str | None:
+    table = raw.table
+    if raw.image_files is None:
         # Without the files, other columns of file names may be notes beside a table's features.
         spare = spare_columns(table, roles)
         meant = [name for name in spare if len(spare) == 1 or plain_name(name) == "image"]
@@ -177,40 +177,6 @@ def _text_column(table: pa.Table, roles: ColumnMapping) -> str | None:
     if len(candidates) > 1:
         raise _ambiguous("text", candidates)
     return candidates[0] if candidates else None
-
-
-def _sample(column: pa.ChunkedArray) -> list[str]:
-    if not cells.is_text(column.type):
-        return []
-    values: list[str] = column.slice(0, _SAMPLE).drop_null().unique().to_pylist()
-    return values
-
-
-def names_images(column: pa.ChunkedArray) -> bool:
-    values = _sample(column)
-    paths = [value.strip().lower() for value in values]
-    # A signed link has its signature after the file's name.
-    named = [
-        path
-        for path in paths
-        if path.partition("?")[0].endswith(SUFFIXES) or path.endswith(SUFFIXES)
-    ]
-    return len(named) > len(values) / 2
-
-
-def is_prose(column: pa.ChunkedArray) -> bool:
-    """Whether the values are mostly different from each other, and several words long."""
-    values = _sample(column)
-    if len(values) <= min(len(column), _SAMPLE) / 10 or cells.plain_numbers(column) is not None:
-        return False
-    # Chinese, Japanese and Thai put no spaces between words.
-    wordy = [
-        value
-        for value in values
-        if (len(value.split()) >= 3 or (len(value) >= 6 and max(value) >= "\u0e00"))
-        and cells.to_vector(value) is None
-    ]
-    return len(wordy) > len(values) / 2 and not dates.formats_of(values)
 
 
 def _repeats(column: pa.ChunkedArray) -> bool:

@@ -7,18 +7,6 @@ from labelsure.models.model import Card
 from labelsure.models.options import EstimatorOptions
 from labelsure.models.scores import Scores
 
-# What a model's `corrections.parquet` holds of each item, for the exports.
-CORRECTIONS = pa.schema(
-    {
-        "id": pa.large_string(),
-        "label": pa.large_string(),
-        "corrected_label": pa.large_string(),
-        "trusted_label": pa.large_string(),
-        "confidence": pa.float32(),
-        "top_probability": pa.float32(),
-    }
-)
-
 
 def named(places: Tensor, names: list[str]) -> pa.Array:
     """The names at these places, and null for -1."""

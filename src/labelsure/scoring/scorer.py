@@ -8,13 +8,13 @@ import numpy as np
 import pyarrow as pa
 import torch
 
-from labelsure.bridge import features
-from labelsure.bridge.labels import to_labels
-from labelsure.bridge.results import to_table
 from labelsure.datasets.table_features import FeatureColumn
 from labelsure.models.model import Model
 from labelsure.models.options import NetworkOptions
-from labelsure.service.instances import Instance, InstanceReader
+from labelsure.scoring import features
+from labelsure.scoring.instances import Instance, InstanceReader
+from labelsure.scoring.labels import to_labels
+from labelsure.scoring.results import to_table
 from labelsure.settings import Settings
 
 WARM_MODELS = 4

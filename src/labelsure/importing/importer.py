@@ -7,12 +7,12 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 
 from labelsure.datasets.dataset import PER_UPLOAD, Dataset
-from labelsure.datasets.merge import merge, require_usable
-from labelsure.datasets.numbering import renumber
-from labelsure.datasets.originals import save_originals
-from labelsure.datasets.readers import open_sheet
-from labelsure.datasets.sheet import ColumnMapping, Sheet
-from labelsure.datasets.validate import validate
+from labelsure.datasets.raw_table import ColumnMapping, RawTable
+from labelsure.datasets.readers import open_table
+from labelsure.importing.merge import merge, require_usable
+from labelsure.importing.numbering import renumber
+from labelsure.importing.originals import save_originals
+from labelsure.importing.validate import validate
 from labelsure.settings import Settings
 
 
@@ -29,8 +29,8 @@ def import_file(
     with file.open("rb") as upload:
         digest = hashlib.file_digest(upload, "sha256")
     digest.update(mapping.model_dump_json(exclude_defaults=True).encode())
-    return import_sheet(
-        open_sheet(file, mapping, settings),
+    return import_table(
+        open_table(file, mapping, settings),
         digest.hexdigest(),
         mapping,
         previous=previous,
@@ -40,8 +40,8 @@ def import_file(
     )
 
 
-def import_sheet(
-    reading: AbstractContextManager[Sheet],
+def import_table(
+    reading: AbstractContextManager[RawTable],
     digest: str,
     mapping: ColumnMapping,
     *,
@@ -50,16 +50,16 @@ def import_sheet(
     settings: Settings,
     progress: Callable[[float], None],
 ) -> Dataset:
-    """A sheet whose `digest` the dataset has met before is not read."""
+    """A raw table whose `digest` the dataset has met before is not read."""
     dataset = before = Dataset.load(previous) if previous else Dataset.empty()
     target.mkdir()
     for kept in previous.glob(PER_UPLOAD) if previous else []:
         os.link(kept, target / kept.name)
     if digest not in before.manifest.upload_hashes:
         number = len(before.manifest.upload_hashes)
-        with reading as sheet:
+        with reading as raw:
             upload = validate(
-                sheet,
+                raw,
                 mapping,
                 before.manifest,
                 image_shard=target / f"images-{number:06}.parquet",
@@ -69,11 +69,11 @@ def import_sheet(
         renumber(upload, before)
         dataset, new_rows = merge(before, upload)
         dataset.manifest.upload_hashes.append(digest)
-        dataset.manifest.embedded_images |= sheet.embedded_images
-        dataset.manifest.object_tag = dataset.manifest.object_tag or sheet.object_tag
+        dataset.manifest.embedded_images |= raw.embedded_images
+        dataset.manifest.object_tag = dataset.manifest.object_tag or raw.object_tag
         require_usable(dataset, before, settings.max_classes)
         if len(new_rows):
             path = target / f"originals-{number:06}.parquet"
-            save_originals(path, sheet.table, new_rows, upload.roles, dataset)
+            save_originals(path, raw.table, new_rows, upload.roles, dataset)
     dataset.save(target)
     return dataset

@@ -5,7 +5,7 @@ import pyarrow as pa
 
 from labelsure.datasets import cells, classes
 from labelsure.datasets.dataset import Dataset
-from labelsure.datasets.repeats import repeated
+from labelsure.importing.repeats import repeated
 
 
 def add_votes(

@@ -7,8 +7,8 @@ import pyarrow.compute as pc
 from labelsure.datasets import cells
 from labelsure.datasets.columns import with_column
 from labelsure.datasets.dataset import Dataset
-from labelsure.datasets.repeats import Codes, find_repeats
-from labelsure.datasets.validate import Upload
+from labelsure.importing.repeats import Codes, find_repeats
+from labelsure.importing.validate import Upload
 
 _SAMPLE = 1000
 

@@ -1,4 +1,4 @@
-"""The one validator: turns any reader's sheet into uniform rows, or says what is wrong."""
+"""The one validator: turns any reader's raw table into uniform rows, or says what is wrong."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -11,14 +11,14 @@ import pyarrow.compute as pc
 
 from labelsure.datasets import annotations, cells, classes, keys
 from labelsure.datasets.dataset import ITEMS, VOTES, Kind, Manifest, Summary, matrix_column
-from labelsure.datasets.feature_choice import choose_features
 from labelsure.datasets.headers import EXPORTED_LABEL, ORIGINAL_LABEL, find_column
+from labelsure.datasets.image_import import store_images
 from labelsure.datasets.limits import require_columns
-from labelsure.datasets.pictures import store_pictures
-from labelsure.datasets.roles import assign_roles, has_labels, spare_columns
-from labelsure.datasets.sheet import ColumnMapping, Reject, Sheet
+from labelsure.datasets.raw_table import ColumnMapping, RawTable, Reject
 from labelsure.datasets.table_features import FeatureColumn, read_features
 from labelsure.errors import InvalidInput, listed
+from labelsure.importing.feature_choice import choose_features
+from labelsure.importing.roles import assign_roles, has_labels, spare_columns
 from labelsure.settings import Settings
 
 # A row is an item, a vote on it, or both.
@@ -30,7 +30,7 @@ ROWS = pa.schema(
         ("numbered", pa.bool_()),  # Its id is only its number.
         ("echo", pa.bool_()),  # It is from our own export, and its label was not edited.
         ("row", pa.int64()),  # As an editor numbers it.
-        ("place", pa.int64()),  # In the sheet's table.
+        ("place", pa.int64()),  # In the raw table.
     ]
 )
 
@@ -56,7 +56,7 @@ class _Content:
 
 
 def validate(
-    sheet: Sheet,
+    raw: RawTable,
     mapping: ColumnMapping,
     before: Manifest,
     *,
@@ -64,38 +64,38 @@ def validate(
     settings: Settings,
     progress: Callable[[float], None],
 ) -> Upload:
-    """Check a sheet that is to join the dataset described by `before`, which may be empty."""
-    table = sheet.table
-    roles = assign_roles(sheet, mapping, before.summary.columns)
+    """Check a raw table that is to join the dataset described by `before`, which may be empty."""
+    table = raw.table
+    roles = assign_roles(raw, mapping, before.summary.columns)
     if not (has_labels(roles) or before.summary.kind):
         raise InvalidInput(
             f"No column holds the labels. The file's columns are {listed(table.column_names)}: "
             'call one `label`, or name it in the mapping: {"label": "COLUMN"}. If each '
             'annotator has a column, list them: {"annotators": ["COLUMN", "COLUMN"]}.'
         )
-    labels = annotations.read_labels(sheet, roles.label)
-    trusted = annotations.read_labels(sheet, roles.trusted_label)
-    confidences, faults = annotations.read_confidences(sheet, roles.annotator_confidence)
-    wide = {name: annotations.read_labels(sheet, name) for name in roles.annotators or ()}
+    labels = annotations.read_labels(raw, roles.label)
+    trusted = annotations.read_labels(raw, roles.trusted_label)
+    confidences, faults = annotations.read_confidences(raw, roles.annotator_confidence)
+    wide = {name: annotations.read_labels(raw, name) for name in roles.annotators or ()}
     names = {*labels, *trusted}.union(*wide.values()) - {None}
     # Merging checks this too, but only after every image has been decoded.
     at_least = list(set(map(classes.spelling, names)))
     classes.require_few(
         Summary(items=len(table), classes=at_least, columns=roles), settings.max_classes
     )
-    kind, features = _kind(sheet, roles, before, names)
+    kind, features = _kind(raw, roles, before, names)
     require_columns(sum(feature.width for feature in features), settings)
     if roles.text:
         content = _texts(table[roles.text], settings.max_text_length)
     elif roles.image:
-        content = _images(sheet, roles.image, image_shard, settings.max_pixels, progress)
+        content = _images(raw, roles.image, image_shard, settings.max_pixels, progress)
     elif any(find_column(table, feature.name) for feature in features):
-        content = _table(sheet, features)
+        content = _table(raw, features)
     else:
         content = _Content({"blank": np.ones(len(table), bool)})
     faults |= content.faults
 
-    positions = np.arange(len(table)) if sheet.positions is None else sheet.positions
+    positions = np.arange(len(table)) if raw.positions is None else raw.positions
     positions = positions + before.next_row_id
     paths = content.columns.get("image", [None] * len(table))
     if roles.id:
@@ -105,29 +105,29 @@ def validate(
         ids = [path or str(position) for path, position in zip(paths, positions, strict=True)]
     faults |= _totals_row(table, labels)
 
-    annotators, echo = annotations.read_names(sheet, roles.annotator), None
+    annotators, echo = annotations.read_names(raw, roles.annotator), None
     if {EXPORTED_LABEL, ORIGINAL_LABEL} <= set(table.column_names):
-        echo = labels == annotations.read_names(sheet, EXPORTED_LABEL)
+        echo = labels == annotations.read_names(raw, EXPORTED_LABEL)
         # The annotator and their confidence belong to the label that was replaced.
-        replaced = labels != annotations.read_names(sheet, ORIGINAL_LABEL)
+        replaced = labels != annotations.read_names(raw, ORIGINAL_LABEL)
         annotators[replaced], confidences[replaced] = None, np.nan
 
     columns = content.columns | {
         "id": ids,
         "numbered": [not (roles.id or path) for path in paths],
         "trusted_label": trusted,
-        "evaluation": annotations.read_evaluation(sheet, roles.split, paths),
+        "evaluation": annotations.read_evaluation(raw, roles.split, paths),
         "annotator": annotators,
         "label": labels,
         "annotator_confidence": pc.cast(pa.array(confidences, from_pandas=True), "float32", False),
         "echo": echo,
-        "row": sheet.rows,
+        "row": raw.rows,
         "place": np.arange(len(table)),
     }
     rows = rows_table(columns, len(table))
     rows = pa.concat_tables([rows, *(_votes_of(name, wide[name], rows) for name in wide)])
     rejects = [
-        Reject(row=sheet.row_number(at), file=paths[at], id=ids[at], reason=reason)
+        Reject(row=raw.row_number(at), file=paths[at], id=ids[at], reason=reason)
         for at, reason in sorted(faults.items())
     ]
     if faults:
@@ -138,9 +138,9 @@ def validate(
         roles,
         features,
         rows,
-        sheet.rejects + rejects,
-        sheet.warnings,
-        [name for name in map(cells.to_name, sheet.class_names.get(roles.label or "", [])) if name],
+        raw.rejects + rejects,
+        raw.warnings,
+        [name for name in map(cells.to_name, raw.class_names.get(roles.label or "", [])) if name],
         next_row_id=int(positions.max(initial=before.next_row_id - 1)) + 1,
     )
 
@@ -165,13 +165,13 @@ def _votes_of(annotator: str, labels: np.ndarray, rows: pa.Table) -> pa.Table:
 
 
 def _kind(
-    sheet: Sheet, roles: ColumnMapping, before: Manifest, class_names: set[str]
+    raw: RawTable, roles: ColumnMapping, before: Manifest, class_names: set[str]
 ) -> tuple[Kind, list[FeatureColumn]]:
     if roles.text and roles.image:
         raise InvalidInput("The mapping names both `text` and `image`. A dataset has one of them.")
     kind: Kind = "text" if roles.text else "image" if roles.image else "table"
     if existing := before.summary.kind:
-        has_features = any(find_column(sheet.table, feature.name) for feature in before.features)
+        has_features = any(find_column(raw.table, feature.name) for feature in before.features)
         only_votes = kind == "table" and roles.id is not None
         if not (only_votes or (kind == existing and (kind != "table" or has_features))):
             raise InvalidInput(
@@ -181,13 +181,13 @@ def _kind(
         return existing, before.features
     if kind != "table":
         return kind, []
-    names = roles.features or spare_columns(sheet.table, roles)
-    features = choose_features(sheet, names, class_names, listed_by_user=bool(roles.features))
+    names = roles.features or spare_columns(raw.table, roles)
+    features = choose_features(raw, names, class_names, listed_by_user=bool(roles.features))
     if not features:
         raise InvalidInput(
             f"No column holds the items' content. The file's columns are "
-            f"{listed(sheet.table.column_names)}: name the `text`, the `image` or the `features` "
-            f"in the mapping. {' '.join(sheet.warnings)}".strip()
+            f"{listed(raw.table.column_names)}: name the `text`, the `image` or the `features` "
+            f"in the mapping. {' '.join(raw.warnings)}".strip()
         )
     return kind, features
 
@@ -206,22 +206,22 @@ def _texts(column: pa.ChunkedArray, max_length: int) -> _Content:
 
 
 def _images(
-    sheet: Sheet, column: str, shard: Path, max_pixels: int, progress: Callable[[float], None]
+    raw: RawTable, column: str, shard: Path, max_pixels: int, progress: Callable[[float], None]
 ) -> _Content:
-    if sheet.pictures is None:
+    if raw.image_files is None:
         raise InvalidInput(
             f"The column {column!r} names images, but the upload does not hold them. "
             "Put this file and the images in one zip."
         )
-    stored = store_pictures(
-        sheet.pictures(column), shard, max_pixels, lambda rows: progress(rows / len(sheet.table))
+    stored = store_images(
+        raw.image_files(column), shard, max_pixels, lambda rows: progress(rows / len(raw.table))
     )
     blank = [key is None for key in stored.keys]
     return _Content({"image": stored.paths, "key": stored.keys, "blank": blank}, stored.faults)
 
 
-def _table(sheet: Sheet, features: list[FeatureColumn]) -> _Content:
-    (numbers, categories), faults = read_features(sheet, features)
+def _table(raw: RawTable, features: list[FeatureColumn]) -> _Content:
+    (numbers, categories), faults = read_features(raw, features)
     columns = {
         "numbers": matrix_column(numbers, ITEMS.field("numbers").type),
         "categories": matrix_column(categories, ITEMS.field("categories").type),

@@ -8,7 +8,7 @@ from pathlib import Path
 from labelsure.datasets.image_shards import write_shard
 from labelsure.datasets.images import decode
 from labelsure.datasets.keys import key_of
-from labelsure.datasets.sheet import Picture
+from labelsure.datasets.raw_table import ImageFile
 from labelsure.errors import InvalidInput
 
 _GROUP_BYTES = 64 * 2**20
@@ -16,7 +16,7 @@ _GROUP_IMAGES = 1024
 
 
 @dataclass
-class StoredPictures:
+class StoredImages:
     """One entry a row. The key is None where the cell is empty or the image is unusable."""
 
     paths: list[str | None] = field(default_factory=list)
@@ -24,9 +24,12 @@ class StoredPictures:
     faults: dict[int, str] = field(default_factory=dict)
 
 
-def store_pictures(
-    pictures: Iterable[Picture | None], shard: Path, max_pixels: int, done: Callable[[int], None]
-) -> StoredPictures:
+def store_images(
+    image_files: Iterable[ImageFile | None],
+    shard: Path,
+    max_pixels: int,
+    done: Callable[[int], None],
+) -> StoredImages:
     def fault_of(data: bytes) -> str | None:
         try:
             decode(data, side=1, max_pixels=max_pixels)
@@ -34,11 +37,11 @@ def store_pictures(
             return str(error)
         return None
 
-    stored = StoredPictures()
+    stored = StoredImages()
     faults: dict[int | None, str] = {}
 
     def good_images(pool: ThreadPoolExecutor) -> Iterator[dict[int, bytes]]:
-        for group in _new_images(pictures, stored):
+        for group in _new_images(image_files, stored):
             checked = zip(group, pool.map(fault_of, group.values()), strict=True)
             faults.update({key: fault for key, fault in checked if fault})
             yield {key: data for key, data in group.items() if key not in faults}
@@ -53,24 +56,24 @@ def store_pictures(
 
 
 def _new_images(
-    pictures: Iterable[Picture | None], stored: StoredPictures
+    image_files: Iterable[ImageFile | None], stored: StoredImages
 ) -> Iterator[dict[int, bytes]]:
     """Note every row in `stored`, and yield the images not met before, a group at a time."""
     seen: set[int] = set()
     group: dict[int, bytes] = {}
     size = 0
-    for index, picture in enumerate(pictures):
+    for index, image in enumerate(image_files):
         key = None
         try:
-            if picture is not None:
-                data = picture.read()
+            if image is not None:
+                data = image.read()
                 if (key := key_of(data)) not in seen:
                     seen.add(key)
                     group[key] = data
                     size += len(data)
         except InvalidInput as error:
             stored.faults[index] = str(error)
-        stored.paths.append(picture.path if picture else None)
+        stored.paths.append(image.path if image else None)
         stored.keys.append(key)
         if size > _GROUP_BYTES or len(group) >= _GROUP_IMAGES:
             yield group

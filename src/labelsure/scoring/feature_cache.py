@@ -14,11 +14,12 @@ from safetensors.numpy import save_file
 from sqlalchemy import select
 from torch import Tensor
 
-from labelsure.bridge import features, stored
+from labelsure.bridge import stored
 from labelsure.datasets.dataset import Dataset
 from labelsure.models.encoders import source
 from labelsure.models.encoders.preprocessing import Preprocessing
 from labelsure.models.progress import Interrupted, Progress
+from labelsure.scoring import features
 from labelsure.store import Store
 from labelsure.store.tables import DatasetRow, new_id
 

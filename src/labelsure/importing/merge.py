@@ -9,14 +9,14 @@ from numpy.typing import NDArray
 
 from labelsure.datasets import cells, classes
 from labelsure.datasets.dataset import ITEMS, VOTES, Dataset, Summary
-from labelsure.datasets.sheet import Reject
-from labelsure.datasets.validate import Upload, rows_table
-from labelsure.datasets.votes import add_votes
+from labelsure.datasets.raw_table import Reject
 from labelsure.errors import InvalidInput
+from labelsure.importing.validate import Upload, rows_table
+from labelsure.importing.votes import add_votes
 
 
 def merge(before: Dataset, upload: Upload) -> tuple[Dataset, NDArray[np.int64]]:
-    """The dataset, and for each of its new items the place in the sheet of the content's row."""
+    """The dataset, and for each of its new items the place of its row in the raw table."""
     known = {name: before.items[name] for name in ITEMS.names}
     known["blank"] = np.zeros(len(before.items), bool)
     # An export's own labels, sent back for the same items, would vouch for themselves.

@@ -40,13 +40,13 @@ class Reject(BaseModel):
     reason: str
 
 
-class Picture(NamedTuple):
+class ImageFile(NamedTuple):
     path: str | None
     read: Callable[[], bytes]
 
 
 @dataclass
-class Sheet:
+class RawTable:
     table: pa.Table
     # Each row's number as an editor shows it, for messages.
     rows: NDArray[np.int64] | None = None
@@ -58,9 +58,9 @@ class Sheet:
     class_names: dict[str, list[str]] = field(default_factory=dict)
     # Roles that the format itself fixes.
     mapping: ColumnMapping = field(default_factory=ColumnMapping)
-    # Given the image column's name, yields one picture a row, or None where the cell is empty.
-    pictures: Callable[[str], Iterable[Picture | None]] | None = None
-    # Whether the pictures are in the table's own file.
+    # Given the image column's name, yields one image a row, or None where the cell is empty.
+    image_files: Callable[[str], Iterable[ImageFile | None]] | None = None
+    # Whether the images are in the table's own file.
     embedded_images: bool = False
     # The name that Label Studio's config gives the content.
     object_tag: str | None = None

@@ -15,7 +15,7 @@ from labelsure.datasets import cells
 from labelsure.datasets.columns import SPELLS, with_column
 from labelsure.datasets.dataset import Dataset, Manifest, rows_per_group
 from labelsure.datasets.headers import OWN_PREFIX, USUAL_NAMES, find_column
-from labelsure.datasets.sheet import ColumnMapping
+from labelsure.datasets.raw_table import ColumnMapping
 
 
 def save_originals(

@@ -6,10 +6,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from labelsure.bridge.results import CORRECTIONS, to_table
 from labelsure.datasets.dataset import ITEMS_PER_PART
 from labelsure.models.model import Card
 from labelsure.models.scores import Scores
+from labelsure.scoring.formats import CORRECTIONS
+from labelsure.scoring.results import to_table
 
 SCORES_PER_GROUP = 4096
 

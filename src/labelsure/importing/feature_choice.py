@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from labelsure.datasets import cells, dates
 from labelsure.datasets.headers import plain_name
-from labelsure.datasets.sheet import Sheet
+from labelsure.datasets.raw_table import RawTable
 from labelsure.datasets.table_features import FeatureColumn, needs_precision
 
 _LABEL_WORDS = re.compile(
@@ -22,16 +22,16 @@ _SAMPLE = 20_000
 
 
 def choose_features(
-    sheet: Sheet, names: list[str], classes: set[str], *, listed_by_user: bool
+    raw: RawTable, names: list[str], classes: set[str], *, listed_by_user: bool
 ) -> list[FeatureColumn]:
     """Type each column, leaving out with a warning those that would mislead a model."""
     features = []
     for name in names:
-        column = sheet.table[name]
-        feature = _typed(name, column, sheet)
+        column = raw.table[name]
+        feature = _typed(name, column, raw)
         fault = None if listed_by_user else _fault(feature, column, classes)
         if fault:
-            sheet.warnings.append(
+            raw.warnings.append(
                 f"The column {name!r} is not used as a feature, because {fault}. "
                 "To use it, list it in the mapping's `features`."
             )
@@ -40,7 +40,7 @@ def choose_features(
     return features
 
 
-def _typed(name: str, column: pa.ChunkedArray, sheet: Sheet) -> FeatureColumn:
+def _typed(name: str, column: pa.ChunkedArray, raw: RawTable) -> FeatureColumn:
     def numeric(numbers: Any, **facts: Any) -> FeatureColumn:
         precise = needs_precision(np.asarray(numbers, dtype=np.float64)[:, None])
         return FeatureColumn(name=name, type="number", precise=precise, **facts)
@@ -55,7 +55,7 @@ def _typed(name: str, column: pa.ChunkedArray, sheet: Sheet) -> FeatureColumn:
         return FeatureColumn(name=name, type="vector", width=width, precise=precise)
     values, rows = cells.distinct(column)
     texts = [value for value in values if isinstance(value, str)]
-    comma = cells.uses_decimal_comma(texts, when_unclear=sheet.decimal_comma)
+    comma = cells.uses_decimal_comma(texts, when_unclear=raw.decimal_comma)
     numbers = [cells.to_number(value, decimal_comma=comma) for value in values]
     unreadable = np.array([number is None for number in numbers])[rows].sum()
     readable = np.isfinite(np.array(numbers, dtype=float))[rows].sum()
@@ -65,7 +65,7 @@ def _typed(name: str, column: pa.ChunkedArray, sheet: Sheet) -> FeatureColumn:
     if len(formats) == 1:
         return numeric([dates.to_days(text, formats[0]) for text in texts], date_format=formats[0])
     if formats:
-        sheet.warnings.append(
+        raw.warnings.append(
             f"The dates in the column {name!r}, such as {texts[0]!r}, could have the day or the "
             "month first, so they are not read as dates. Write them like 2024-03-01."
         )
