@@ -14,6 +14,7 @@ from labelsure.dispatch import Dispatcher
 from labelsure.service import (
     datasets,
     exports,
+    imports,
     items,
     jobs,
     label_studio,
@@ -22,11 +23,13 @@ from labelsure.service import (
     page,
     problems,
     reviews,
+    sign_in,
 )
 from labelsure.service.context import Services
 from labelsure.service.guard import Guard
 from labelsure.service.observer import Observer
 from labelsure.service.sweeper import sweep_for_ever
+from labelsure.service.vanishing import explain_missing_files
 from labelsure.store import Store
 
 
@@ -46,8 +49,10 @@ def create_app(store: Store, key: str) -> FastAPI:
     problems.install(app)
     # Guard checks the key. This only tells readers of the OpenAPI document about it.
     bearer = Depends(HTTPBearer(auto_error=False))
-    for routes in (datasets, items, jobs, models, reviews, exports, label_studio, operations):
-        app.include_router(routes.router, dependencies=[bearer], responses=problems.RESPONSES)
+    shared = [bearer, Depends(explain_missing_files, scope="function")]
+    resources = (datasets, imports, items, jobs, models, reviews, exports, label_studio)
+    for routes in (*resources, sign_in, operations):
+        app.include_router(routes.router, dependencies=shared, responses=problems.RESPONSES)
     app.include_router(page.router)
     app.add_api_route("/health", health)
     return app

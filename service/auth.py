@@ -7,8 +7,9 @@ from pathlib import Path
 
 from starlette.datastructures import Headers
 
+from labelsure import files
 from labelsure.settings import Settings
-from labelsure.store import files, keys
+from labelsure.store import api_keys
 
 
 def key_file(settings: Settings) -> Path:
@@ -25,7 +26,7 @@ def stored_key(settings: Settings) -> str | None:
 def ensure_key(settings: Settings) -> str:
     if key := stored_key(settings):
         return key
-    key = keys.new_secret()
+    key = api_keys.new_secret()
     with files.creating(key_file(settings)) as draft:
         draft.touch(mode=0o600)
         draft.write_text(f"{key}\n")

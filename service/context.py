@@ -1,7 +1,8 @@
 """What routes share: the store, the dispatcher and paging."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from dataclasses import dataclass, field
 from typing import Annotated, Generic, TypeVar
 
 from fastapi import Depends, Query, Request
@@ -14,11 +15,15 @@ from labelsure.store.database import AnyRow
 
 Entry = TypeVar("Entry")
 
+# Routes share 40 threads. Writers may all be waiting for one lock, so they get only this many.
+_WRITING_THREADS = 16
+
 
 @dataclass(frozen=True)
 class Services:
     store: Store
     dispatcher: Dispatcher
+    writers: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(_WRITING_THREADS))
 
 
 async def _services(request: Request) -> Services:
@@ -27,6 +32,15 @@ async def _services(request: Request) -> Services:
 
 
 Context = Annotated[Services, Depends(_services)]
+
+
+async def _take_turn(context: Context) -> AsyncIterator[None]:
+    async with context.writers:
+        yield
+
+
+# A dependency of every route that writes to the database. `Once` includes it.
+WRITES = Depends(_take_turn, scope="function")
 Offset = Annotated[int, Query(ge=0, lt=2**53)]
 Limit = Annotated[int, Query(ge=1, le=10_000)]
 

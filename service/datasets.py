@@ -7,18 +7,20 @@ from datetime import datetime
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Form, UploadFile
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 from sqlalchemy.orm import Session
 
 from labelsure.bridge.stored import version_folder
 from labelsure.datasets.dataset import Summary, load_rejects
 from labelsure.datasets.raw_table import ColumnMapping, Reject
 from labelsure.errors import InvalidInput
-from labelsure.service.context import Context, Limit, Offset, Page, Services, page_of_rows
+from labelsure.service.context import WRITES, Context, Limit, Offset, Page, Services, page_of_rows
 from labelsure.service.once import Once, Receipt
 from labelsure.service.problems import describe
-from labelsure.store import cleaning, is_disk_full, is_outage
+from labelsure.store import deletions, jobs
+from labelsure.store.blobs import place
 from labelsure.store.database import require
+from labelsure.store.faults import is_disk_full, is_outage
 from labelsure.store.tables import DatasetRow, JobRow, new_id
 from labelsure.store.workers import SHORT_QUEUE
 
@@ -56,39 +58,64 @@ def show_dataset(row: DatasetRow) -> DatasetRead:
     return DatasetRead(**own, **row.summary)
 
 
-@contextmanager
-def _importing(
-    context: Services, once: Receipt, dataset_id: str, file: UploadFile, config: dict[str, Any]
-) -> Iterator[Session]:
-    """Store the upload, and queue its import in the block's transaction."""
-    store = context.store
-    job = JobRow(
+class ImportStarted(DatasetRead):
+    import_id: str = Field(description="See `GET /v1/datasets/{id}/imports/{import_id}`.")
+
+
+def start_import(
+    session: Session, context: Services, once: Receipt, row: DatasetRow, job: JobRow
+) -> ImportStarted:
+    """Queue the job in this transaction, and keep the reply."""
+    row.status = "importing"
+    session.add(row)
+    session.flush()
+    jobs.enqueue(session, context.store, job)
+    return once.keep(session, ImportStarted(**dict(show_dataset(row)), import_id=job.id), row.id)
+
+
+def import_job(dataset_id: str, config: dict[str, Any]) -> JobRow:
+    return JobRow(
         id=new_id(), dataset_id=dataset_id, kind="import", queue=SHORT_QUEUE, config=config
     )
-    target = store.blobs.upload(dataset_id, job.id)
+
+
+@contextmanager
+def _uploading(
+    context: Services, once: Receipt, job: JobRow, file: UploadFile
+) -> Iterator[Session]:
+    """Store the job's file. It is kept if the block's transaction commits."""
+    store, drafts = context.store, jobs.drafts(job, attempt=0)
+    upload = place(job.dataset_id, "uploads", job.id)
     with store.database.writing() as session:
-        unclaimed = cleaning.schedule(session, store, target, after=_UNCLAIMED_SECONDS)
-    with store.blobs.creating(target) as draft, draft.open("wb") as copy:
+        for unclaimed in (drafts, upload):
+            deletions.schedule(session, unclaimed, after=_UNCLAIMED_SECONDS)
+    blobs = store.drafting_in(drafts).blobs
+    with blobs.creating(blobs.root / upload) as draft, draft.open("wb") as copy:
         shutil.copyfileobj(file.file, copy, 2**20)
     try:
         with once.writing() as session:
             yield session
-            session.add(job)
-            session.delete(session.merge(unclaimed))
+            deletions.cancel(session, upload)
     except Exception as error:
         # A commit whose answer was lost may have taken effect, and then the file is needed.
         if is_disk_full(error) or not is_outage(error):
-            store.blobs.remove(target)
+            blobs.remove(blobs.root / upload)
         raise
     context.dispatcher.send(job)
 
 
-def _config(mapping: str, trusted_sample: str) -> dict[str, Any]:
+def _storable(name: str) -> str:
+    """PostgreSQL cannot store a NUL."""
+    return name.replace("\0", "")
+
+
+def _config(file: UploadFile, mapping: str, trusted_sample: str) -> dict[str, Any]:
     try:
         columns = ColumnMapping.model_validate_json(mapping)
     except ValidationError as error:
         raise InvalidInput(f"The mapping is wrong: {describe(error.errors())}") from None
-    return {"mapping": columns.model_dump(), "trusted_sample": trusted_sample}
+    name = _storable(file.filename or "") or None
+    return {"file": name, "mapping": columns.model_dump(), "trusted_sample": trusted_sample}
 
 
 @router.post("", status_code=202)
@@ -99,15 +126,13 @@ def create_dataset(
     name: Annotated[str | None, Form(max_length=200)] = None,
     trusted_sample: TrustedSample = "unknown",
     mapping: Mapping = "{}",
-) -> DatasetRead:
+) -> ImportStarted:
     """Upload images, texts or a table. The import runs in the background."""
-    # PostgreSQL cannot store a NUL.
-    name = (name or file.filename or "").replace("\0", "")
+    name = _storable(name or file.filename or "")
     row = DatasetRow(id=new_id(), name=name, trusted_sample=trusted_sample)
-    with _importing(context, once, row.id, file, _config(mapping, trusted_sample)) as session:
-        session.add(row)
-        session.flush()
-        return once.keep(session, show_dataset(row))
+    job = import_job(row.id, _config(file, mapping, trusted_sample))
+    with _uploading(context, once, job, file) as session:
+        return start_import(session, context, once, row, job)
 
 
 @router.post("/{dataset_id}/items", status_code=202)
@@ -118,13 +143,12 @@ def append_items(
     file: UploadFile,
     trusted_sample: TrustedSample = "unknown",
     mapping: Mapping = "{}",
-) -> DatasetRead:
-    """Add items or votes. If the file cannot be used, `error` says why and nothing changes."""
+) -> ImportStarted:
+    """Add items or votes. If the file cannot be used, its import says why and nothing changes."""
     context.store.database.get(DatasetRow, dataset_id)
-    with _importing(context, once, dataset_id, file, _config(mapping, trusted_sample)) as session:
-        row = require(session, DatasetRow, dataset_id)
-        row.status = "importing"
-        return once.keep(session, show_dataset(row))
+    job = import_job(dataset_id, _config(file, mapping, trusted_sample))
+    with _uploading(context, once, job, file) as session:
+        return start_import(session, context, once, require(session, DatasetRow, dataset_id), job)
 
 
 @router.get("")
@@ -151,10 +175,11 @@ def list_rejects(
     )
 
 
-@router.delete("/{dataset_id}", status_code=204)
+@router.delete("/{dataset_id}", status_code=204, dependencies=[WRITES])
 def delete_dataset(context: Context, dataset_id: str) -> None:
     """Delete the dataset with its jobs, models and cached features."""
     with context.store.database.writing() as session:
         session.delete(require(session, DatasetRow, dataset_id))
-        cleaning.schedule(session, context.store, context.store.blobs.dataset(dataset_id))
-    cleaning.remove_due(context.store)
+        deletions.schedule(session, dataset_id)
+    deletions.remove_due(context.store)
+    context.store.database.erase_deleted()

@@ -1,8 +1,10 @@
 """Files that are streamed to the caller."""
 
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from pathlib import Path
+from typing import BinaryIO
 
 from fastapi.responses import StreamingResponse
 
@@ -41,11 +43,18 @@ class _Sink:
 
 
 def zipped(folder: Path) -> Iterator[bytes]:
+    """The files are opened at once, so the zip is whole even if the model is deleted meanwhile."""
+    entries = [zipfile.ZipInfo.from_file(folder / name, name) for name in MODEL_FILES]
+    with ExitStack() as opened:
+        sources = [opened.enter_context((folder / name).open("rb")) for name in MODEL_FILES]
+        return _zip(zip(entries, sources, strict=True), opened.pop_all())
+
+
+def _zip(files: Iterable[tuple[zipfile.ZipInfo, BinaryIO]], opened: ExitStack) -> Iterator[bytes]:
     sink = _Sink()
-    with zipfile.ZipFile(sink, "w") as archive:
-        for name in MODEL_FILES:
-            entry = zipfile.ZipInfo.from_file(folder / name, name)
-            with (folder / name).open("rb") as source, archive.open(entry, "w") as target:
+    with opened, zipfile.ZipFile(sink, "w") as archive:
+        for entry, source in files:
+            with archive.open(entry, "w") as target:
                 while chunk := source.read(2**20):
                     target.write(chunk)
                     yield from sink.pending

@@ -13,7 +13,8 @@ from labelsure.label_studio import predictions
 from labelsure.review import decisions
 from labelsure.service.context import Context
 from labelsure.service.download import attachment
-from labelsure.store import Store
+from labelsure.store import Store, deletions
+from labelsure.store.blobs import place
 from labelsure.store.tables import DatasetRow, ModelRow
 
 router = APIRouter(prefix="/v1", tags=["exports"])
@@ -48,8 +49,13 @@ def export_dataset(
     originals = [path.open("rb") for path in sorted(folder.glob(ORIGINALS))]
     manifest = load_manifest(folder)
     embeds = file_format == "parquet" and manifest.embedded_images
-    images = stored.images(store, row) if embeds else None
+    images = None
+    if embeds:
+        store.blobs.fetch(folder)
+        images = stored.images(store, row)
     decided = decisions.read_decisions(store, row, model_id, corrections)
+    # A folder that is being removed lists only some of its files.
+    deletions.require_kept(store, row.id, place(row.id, "versions", folder.name))
     parts = cleaned_rows(manifest, originals, decided, images)
     if file_format != "label-studio":
         decimal_comma = any(feature.decimal_comma for feature in manifest.features)

@@ -9,20 +9,18 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from labelsure.service.auth import offered_key
-from labelsure.store import Store, jobs, keys
+from labelsure.store import Store, api_keys, jobs
 
 # Each matches a method and a path. The page's own files hold no data.
-PUBLIC = re.compile(r"GET /(health|static/.*)?")
+PUBLIC = re.compile(r"GET /(health|static/.*)?|POST /v1/sign-in")
 ALLOWED = {
-    keys.Scope.FULL: re.compile(r".*", re.DOTALL),
-    keys.Scope.SCORE: re.compile(
+    api_keys.Scope.FULL: re.compile(r".*", re.DOTALL),
+    api_keys.Scope.SCORE: re.compile(
         r"(GET|POST) /v1/models/\w+/(score|label-studio/(health|setup|predict|webhook|versions))/?"
     ),
-    keys.Scope.MONITOR: re.compile(r"GET /(ready|metrics|v1/workers)"),
+    api_keys.Scope.MONITOR: re.compile(r"GET /(ready|metrics|v1/workers)"),
 }
 UPLOADS = re.compile(r"POST /v1/datasets(/\w+/items)?/?")
-STARTS_A_JOB = re.compile(rf"{UPLOADS.pattern}|POST /v1/(jobs|.*label-studio/(import|push|pull))/?")
-RETRY_SECONDS = 30
 
 
 class Guard:
@@ -36,8 +34,8 @@ class Guard:
             return await self._app(scope, receive, send)
         headers = Headers(scope=scope)
         await self._require_right(offered_key(headers), call)
-        if STARTS_A_JOB.fullmatch(call):
-            await self._require_room()
+        if UPLOADS.fullmatch(call):
+            await asyncio.to_thread(self._require_room)
 
         setting = "max_upload_bytes" if UPLOADS.fullmatch(call) else "max_request_bytes"
         limit, received = getattr(self._store.settings, setting), 0
@@ -58,18 +56,14 @@ class Guard:
     async def _require_right(self, offered: bytes, call: str) -> None:
         if secrets.compare_digest(offered, self._key):
             return
-        granted = await asyncio.to_thread(keys.scope_of, self._store.database, offered)
+        granted = await asyncio.to_thread(api_keys.scope_of, self._store.database, offered)
         if not granted:
             detail = "Send an API key as `Authorization: Bearer KEY`, or as the Basic password."
             raise HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})
         if not ALLOWED[granted].fullmatch(call):
             raise HTTPException(403, f"This key's scope is `{granted}`. Use a `full` one here.")
 
-    async def _require_room(self) -> None:
-        limit = self._store.settings.max_queued_jobs
-        if await asyncio.to_thread(jobs.waiting, self._store) >= limit:
-            detail = (
-                f"{limit:,} jobs are already waiting, which is the limit "
-                "(LABELSURE_MAX_QUEUED_JOBS). Try again later."
-            )
-            raise HTTPException(429, detail, {"Retry-After": str(RETRY_SECONDS)})
+    def _require_room(self) -> None:
+        """Spares the caller an upload that the job's own transaction would refuse."""
+        with self._store.database.reading() as session:
+            jobs.require_room(session, self._store.settings.max_queued_jobs)

@@ -1,11 +1,9 @@
 """Routes for training jobs."""
 
-import asyncio
-import time
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Body, Query
+from fastapi import APIRouter, Body, Request
 from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag
 from sqlalchemy.orm import Session
 
@@ -20,15 +18,14 @@ from labelsure.models.options import (
     PdlcOptions,
 )
 from labelsure.models.progress import Epoch
-from labelsure.service.context import Context, Limit, Offset, Page, page_of_rows
+from labelsure.service.context import WRITES, Context, Limit, Offset, Page, page_of_rows
 from labelsure.service.once import Once
-from labelsure.store import Store, cleaning, jobs, workers
+from labelsure.service.polling import Status, Wait, until_ended
+from labelsure.store import Store, jobs, workers
 from labelsure.store.database import require
 from labelsure.store.tables import DatasetRow, JobRow
 
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
-
-LONGEST_WAIT_SECONDS = 300
 
 
 class _OnDataset(BaseModel):
@@ -87,7 +84,7 @@ class JobSummary(BaseModel):
 
     id: str
     dataset_id: str
-    status: Literal["queued", "running", "succeeded", "failed", "cancelled"]
+    status: Status
     stage: str = Field(examples=["encoding"])
     progress: float = Field(ge=0, le=1, examples=[0.4])
     eta_seconds: float | None
@@ -136,9 +133,8 @@ def create_job(
             raise InvalidInput(f"The dataset's import failed. {dataset.error}")
         body.require_kind(dataset.summary.get("kind"))
         job.queue = _queue(session, body, dataset)
-        session.add(job)
-        session.flush()
-        reply = once.keep(session, JobRead.model_validate(job))
+        jobs.enqueue(session, context.store, job)
+        reply = once.keep(session, JobRead.model_validate(job), dataset.id)
     context.dispatcher.send(job)
     return reply
 
@@ -153,39 +149,29 @@ def list_jobs(
 
 
 @router.get("/{job_id}")
-async def get_job(
-    context: Context, job_id: str, wait: Annotated[float, Query(ge=0, allow_inf_nan=False)] = 0
-) -> JobRead:
-    """With `wait`, answers when the job ends or after that many seconds (300 at most)."""
-    start = time.monotonic()
-    while True:
-        job = await asyncio.to_thread(_read, context.store, job_id)
-        waited = time.monotonic() - start
-        left = min(wait, LONGEST_WAIT_SECONDS) - waited
-        if job.status not in jobs.ACTIVE or left <= 0:
-            return job
-        await asyncio.sleep(min(0.03 + waited / 100, 0.5, left))
+async def get_job(context: Context, request: Request, job_id: str, wait: Wait = 0) -> JobRead:
+    """The job's state, and its model's id once it has succeeded."""
+    return await until_ended(request, lambda: _read(context.store, job_id), wait)
 
 
-@router.post("/{job_id}/cancel")
+@router.post("/{job_id}/cancel", dependencies=[WRITES])
 def cancel_job(context: Context, job_id: str) -> JobRead:
     """A job that has already ended stays as it is."""
     with context.store.database.writing() as session:
         job = require(session, JobRow, job_id)
         if job.status in jobs.ACTIVE:
             jobs.finish(session, job, "cancelled")
-            cleaning.schedule(
-                session, context.store, context.store.blobs.checkpoints(job.dataset_id, job.id)
-            )
     return JobRead.model_validate(job)
 
 
-@router.delete("/{job_id}", status_code=204)
+@router.delete("/{job_id}", status_code=204, dependencies=[WRITES])
 def delete_job(context: Context, job_id: str) -> None:
     """Forget a job that has ended. Its model stays."""
     with context.store.database.writing() as session:
         job = require(session, JobRow, job_id)
         if job.status in jobs.ACTIVE:
             raise Conflict(f"The job is {job.status}. Cancel it first.")
+        if job.kind == "import":
+            raise Conflict("An import's result is kept until its dataset is deleted.")
         for row in (job, *jobs.shards(session, job_id)):
             session.delete(row)

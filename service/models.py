@@ -1,25 +1,25 @@
 """Routes for trained models."""
 
-from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Depends, Query, Request
+from fastapi import APIRouter, Query
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel
 
 from labelsure.datasets import writers
-from labelsure.errors import TooLarge
 from labelsure.models.options import FLAG_THRESHOLD
 from labelsure.models.report.schema import Interval, Report
 from labelsure.scoring.formats import with_flags
 from labelsure.scoring.instances import ScoreRequest
 from labelsure.service import download, scores
-from labelsure.service.context import Context, Limit, Offset, Page, page_of_rows
+from labelsure.service.context import WRITES, Context, Limit, Offset, Page, page_of_rows
+from labelsure.service.limits import at_most_max_instances
 from labelsure.service.scores import Score
-from labelsure.store import Store, cleaning
+from labelsure.store import Store, deletions
+from labelsure.store.blobs import place
 from labelsure.store.database import require
 from labelsure.store.tables import ModelRow
 
@@ -100,22 +100,10 @@ def download_model(context: Context, model_id: str) -> StreamingResponse:
     return download.attachment(download.zipped(_folder(context.store, model_id)), "model", "zip")
 
 
-async def _require_few_instances(context: Context, request: Request) -> None:
-    """Counts them before they are validated, which takes far longer."""
-    limit = context.store.settings.max_instances
-    # Validation says what is wrong with a body of another shape.
-    with suppress(ValueError, TypeError, LookupError, RecursionError):
-        if (count := len((await request.json())["instances"])) > limit:
-            raise TooLarge(
-                f"The request has {count:,} instances, over the limit of {limit:,} "
-                "(LABELSURE_MAX_INSTANCES). Send them in several requests."
-            )
-
-
 @router.post(
     "/{model_id}/score",
     response_model_exclude_unset=True,
-    dependencies=[Depends(_require_few_instances)],
+    dependencies=[at_most_max_instances("instances")],
 )
 async def score_instances(context: Context, model_id: str, body: ScoreRequest) -> ScoreReply:
     """Score new items, with or without labels. Results are in the request's order."""
@@ -133,10 +121,10 @@ def _score(store: Store, model_id: str, body: ScoreRequest) -> ScoreReply:
     return ScoreReply(model_id=model_id, results=results)
 
 
-@router.delete("/{model_id}", status_code=204)
+@router.delete("/{model_id}", status_code=204, dependencies=[WRITES])
 def delete_model(context: Context, model_id: str) -> None:
     """Delete the model and its scores."""
     with context.store.database.writing() as session:
         session.delete(row := require(session, ModelRow, model_id))
-        cleaning.schedule(session, context.store, context.store.blobs.model(row.dataset_id, row.id))
-    cleaning.remove_due(context.store)
+        deletions.schedule(session, place(row.dataset_id, "models", row.id))
+    deletions.remove_due(context.store)

@@ -16,7 +16,7 @@ from sqlalchemy.orm import Session
 
 from labelsure.errors import InvalidInput
 from labelsure.service.auth import offered_key
-from labelsure.service.context import Context
+from labelsure.service.context import WRITES, Context
 from labelsure.store.database import Database
 from labelsure.store.tables import ReceiptRow
 
@@ -36,6 +36,8 @@ class Receipt:
     # None if the request has no key.
     id: str | None = None
     fingerprint: str = ""
+    # The dataset that the request's path names.
+    dataset_id: str | None = None
 
     @contextmanager
     def writing(self) -> Iterator[Session]:
@@ -44,10 +46,17 @@ class Receipt:
             self.require_new(session)
             yield session
 
-    def keep(self, session: Session, reply: Reply) -> Reply:
+    def keep(self, session: Session, reply: Reply, dataset_id: str | None = None) -> Reply:
+        """The receipt goes when its dataset does. Name that, unless the request's path does."""
         if self.id:
-            body = reply.model_dump(mode="json")
-            session.add(ReceiptRow(id=self.id, fingerprint=self.fingerprint, reply=body))
+            session.add(
+                ReceiptRow(
+                    id=self.id,
+                    dataset_id=dataset_id or self.dataset_id,
+                    fingerprint=self.fingerprint,
+                    reply=reply.model_dump(mode="json"),
+                )
+            )
         return reply
 
     def require_new(self, session: Session) -> None:
@@ -80,6 +89,7 @@ async def _fingerprint(request: Request) -> str:
 async def _receipt(
     request: Request,
     context: Context,
+    _turn: Annotated[None, WRITES],
     idempotency_key: Annotated[
         str | None, Header(max_length=255, description="A repeat gets the first answer again.")
     ] = None,
@@ -88,7 +98,8 @@ async def _receipt(
     if not idempotency_key:
         return Receipt(database, status)
     own = hashlib.sha256(offered_key(request.headers) + b" " + idempotency_key.encode())
-    receipt = Receipt(database, status, own.hexdigest(), await _fingerprint(request))
+    dataset_id = request.path_params.get("dataset_id")
+    receipt = Receipt(database, status, own.hexdigest(), await _fingerprint(request), dataset_id)
 
     def look_up() -> None:
         with database.reading() as session:

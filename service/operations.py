@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
+from cachetools.func import ttl_cache
 from fastapi import APIRouter, HTTPException, Response
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Gauge, generate_latest
 from pydantic import BaseModel, ConfigDict, Field
@@ -12,7 +13,7 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from labelsure.service.context import Context
-from labelsure.store import workers
+from labelsure.store import Store, pairing, workers
 from labelsure.store.database import CONNECTION_ERRORS
 from labelsure.store.tables import JobRow
 
@@ -38,19 +39,35 @@ def list_workers(context: Context) -> list[Worker]:
 
 @router.get("/ready")
 def ready(context: Context) -> dict[str, str]:
-    """503, naming the cause, unless the database, the broker and the storage all answer."""
+    """503, naming the cause, unless the database, the broker and the storage all answer, and the
+    database and the storage belong together."""
     checks: dict[str, Callable[[], object]] = {
         "database": lambda: context.store.database.engine.connect().close(),
         "broker": context.dispatcher.check,
-        "storage": context.store.blobs.check,
+        "storage": lambda: _check_storage(context.store),
     }
     for name, check in checks.items():
         try:
             check()
+        except pairing.Mismatch:
+            raise
         except Exception:
             log.exception("The %s is not ready", name)
             raise HTTPException(503, f"The {name} does not answer.") from None
     return {"status": "ready"}
+
+
+def _check_storage(store: Store) -> None:
+    store.blobs.check()
+    pairing.require(store, compare_files=not store.blobs.is_remote)
+    if store.blobs.is_remote:
+        _compare_bucket(store)
+
+
+@ttl_cache(ttl=300)
+def _compare_bucket(store: Store) -> None:
+    """Listing a whole bucket is slow, so a good result stands for a while."""
+    pairing.require(store)
 
 
 @router.get("/metrics", response_class=Response)

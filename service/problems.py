@@ -12,9 +12,9 @@ from pydantic import BaseModel, Field
 from sqlalchemy.exc import DataError
 from starlette.exceptions import HTTPException
 
-from labelsure.errors import LabelsureError
+from labelsure.errors import LabelsureError, QueueFull
 from labelsure.service.once import AlreadyDone
-from labelsure.store import is_disk_full, is_outage
+from labelsure.store.faults import is_disk_full, is_outage
 
 log = logging.getLogger(__name__)
 MEDIA_TYPE = "application/problem+json"
@@ -51,9 +51,10 @@ def describe(errors: list[Any]) -> str:
 def to_problem(error: Exception) -> Response:
     if isinstance(error, AlreadyDone):
         return error.response
-    # FastAPI reports a failure to spool an upload as a fault of the request.
-    if is_disk_full(error) or (error.__cause__ and is_disk_full(error.__cause__)):
+    if is_disk_full(error):
         return problem(507, "The service's disk is full. Nothing was stored.")
+    if isinstance(error, QueueFull):
+        return problem(error.status, str(error), {"Retry-After": "30"})
     if isinstance(error, LabelsureError):
         return problem(error.status, str(error))
     if isinstance(error, RequestValidationError):

@@ -5,13 +5,13 @@ import logging
 
 from labelsure.service import once
 from labelsure.service.context import Services
-from labelsure.store import cleaning, jobs
+from labelsure.store import deletions, jobs
 
 log = logging.getLogger(__name__)
 
 
 async def sweep_for_ever(services: Services) -> None:
-    store, janitor = services.store, cleaning.Janitor(services.store)
+    store, janitor = services.store, deletions.Janitor(services.store)
 
     def sweep() -> None:
         for job in jobs.overdue(store):
@@ -19,7 +19,7 @@ async def sweep_for_ever(services: Services) -> None:
         services.dispatcher.prune()
         with store.database.writing() as session:
             once.forget_old(session)
-        cleaning.remove_due(store)
+        deletions.remove_due(store)
         janitor.drop_local_copies()
 
     while True:

@@ -13,16 +13,22 @@ import tempfile
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from types import SimpleNamespace
 
 import httpx
 import psutil
 import psycopg
 import yaml
+from fastapi.testclient import TestClient
 
+from labelsure import migrations
 from labelsure.cli.embedded import free_port
 from labelsure.client import Client
+from labelsure.dispatch import Dispatcher
+from labelsure.service.app import create_app
 from labelsure.settings import Settings
-from labelsure.store import Store
+from labelsure.store import Store, jobs, pairing
+from labelsure.worker import consumer, runner
 from tests.samples import KEY, wait_for
 
 ROOT = Path(__file__).parents[1]
@@ -109,6 +115,50 @@ class Deployment:
         command = [sys.executable, "-m", "labelsure", *arguments]
         env = os.environ | self.environment
         return subprocess.run(command, env=env, capture_output=True, text=True, check=True).stdout
+
+
+class InProcess:
+    """The API and a worker's steps in the test's own process. A job runs when the test says."""
+
+    def __init__(self, **settings):
+        self.store = Store(Settings(**settings))
+        migrations.upgrade(self.store.database)
+        pairing.require(self.store)
+        self.dispatcher = Dispatcher(self.store.settings)
+        self.dispatcher.prepare()
+        headers = {"Authorization": f"Bearer {KEY}"}
+        self.api = TestClient(create_app(self.store, KEY), headers=headers)
+
+    def upload(self, file, dataset_id=None, **request):
+        """Starts an import or, with a dataset's id, an append."""
+        path = f"/v1/datasets/{dataset_id}/items" if dataset_id else "/v1/datasets"
+        return self.api.post(path, files={"file": file}, **request).raise_for_status().json()
+
+    def work(self, job_id, attempt=runner.attempt):
+        def run(lease, _stopping):
+            with suppress(jobs.LeaseLost):
+                attempt(lease)
+
+        child = SimpleNamespace(device=lambda: "cpu", run=run)
+        consumer.run_job(self.store, self.dispatcher, child, job_id)
+
+    def imported(self, data, dataset_id=None):
+        started = self.upload(data, dataset_id)
+        self.work(started["import_id"])
+        return started["id"]
+
+    def start_job(self, dataset_id):
+        body = {"dataset_id": dataset_id, "method": "cross-entropy", "epochs": 1, "folds": 2}
+        return self.api.post("/v1/jobs", json=body).raise_for_status().json()["id"]
+
+    def trained(self, dataset_id):
+        self.work(job_id := self.start_job(dataset_id))
+        job = self.api.get(f"/v1/jobs/{job_id}").json()
+        assert job["model_id"], job["error"]
+        return job["model_id"]
+
+    def files(self):
+        return {path for path in self.store.blobs.root.rglob("*") if path.is_file()}
 
 
 @contextmanager

@@ -15,7 +15,7 @@ from celery.worker import state
 from labelsure import logs
 from labelsure.dispatch import TASK, Dispatcher
 from labelsure.settings import Settings
-from labelsure.store import Store, cleaning, jobs, workers
+from labelsure.store import Store, deletions, jobs, workers
 from labelsure.store.database import CONNECTION_ERRORS
 from labelsure.store.tables import JobRow, WorkerRow, new_id
 from labelsure.worker import processes
@@ -34,7 +34,7 @@ def run_job(store: Store, dispatcher: Dispatcher, child: Child, job_id: str) -> 
     lease = None if _stopping() else jobs.claim(store, job_id)
     if lease is None:
         return
-    job, start = store.database.get(JobRow, job_id), time.monotonic()
+    job, start = store.database.get(JobRow, job_id), time.time()
     log.info("Attempt started", extra={"kind": job.kind, "attempt": lease.attempt})
     child.run(lease, _stopping)
     with store.database.writing() as session:
@@ -43,15 +43,18 @@ def run_job(store: Store, dispatcher: Dispatcher, child: Child, job_id: str) -> 
         for other in waiting:
             other.sent_at = time.time()
     status = ended.status if ended else "deleted"
-    log.info("Attempt ended", extra={"status": status, "seconds": time.monotonic() - start})
-    for other in waiting:
-        dispatcher.send(other)
-    cleaning.tidy(store, job.dataset_id)
+    log.info("Attempt ended", extra={"status": status, "seconds": time.time() - start})
+    try:
+        # First, so that the next attempt has the room that this one's drafts took.
+        deletions.remove_after_attempt(store, job.dataset_id, start)
+    finally:
+        for other in waiting:
+            dispatcher.send(other)
 
 
 def _keep_house(store: Store, worker: WorkerRow) -> None:
     """Say that this worker is alive, and drop this machine's copies of what was deleted."""
-    janitor, seconds = cleaning.Janitor(store), store.settings.lease_seconds
+    janitor, seconds = deletions.Janitor(store), store.settings.lease_seconds
     while True:
         with suppress(OSError, *CONNECTION_ERRORS):
             with store.database.writing() as session:

@@ -1,12 +1,14 @@
 """The import job: an upload becomes the dataset's next version."""
 
 from functools import partial
+from typing import Any
 
-from labelsure.datasets.dataset import load_ids
+from labelsure.datasets.dataset import Summary, load_ids
 from labelsure.datasets.raw_table import ColumnMapping
 from labelsure.importing.importer import import_file, import_table
 from labelsure.label_studio.importing import open_project
-from labelsure.store import jobs
+from labelsure.store import deletions, jobs
+from labelsure.store.blobs import place
 from labelsure.store.database import require
 from labelsure.store.tables import DatasetRow, JobRow, new_id
 from labelsure.worker.reporting import Reporter
@@ -19,7 +21,7 @@ def run(lease: jobs.Lease) -> None:
     upload, version = store.blobs.upload(before.id, job.id), new_id()
     previous = store.blobs.version(before.id, before.version) if before.version else None
     progress("reading", 0)
-    with store.blobs.creating(store.blobs.version(before.id, version)) as folder:
+    with lease.creating(store.blobs.version(before.id, version)) as folder:
         earlier = store.blobs.fetch(previous) if previous else None
         if job.config.get("label_studio"):
             known_ids = load_ids(earlier) if earlier else set()
@@ -43,5 +45,20 @@ def run(lease: jobs.Lease) -> None:
         if summary.trusted != had_trusted and sample != dataset.trusted_sample:
             # A random audit with hand-picked items added is random no longer.
             dataset.trusted_sample = "selected" if had_trusted else sample
+        if dataset.version:
+            # Requests that have just read the row still need time to open its files.
+            replaced = place(dataset.id, "versions", dataset.version)
+            deletions.schedule_when_idle(session, replaced, after=store.settings.lease_seconds)
+        deletions.cancel(session, place(dataset.id, "versions", version))
+        job.result = _added(Summary(**dataset.summary), summary)
         dataset.version, dataset.summary = version, summary.model_dump()
         jobs.finish(session, job, "succeeded")
+
+
+def _added(before: Summary, after: Summary) -> dict[str, Any]:
+    return {
+        "items": after.items - before.items,
+        "votes": after.votes - before.votes,
+        "rejected": after.rejected - before.rejected,
+        "warnings": [warning for warning in after.warnings if warning not in before.warnings],
+    }

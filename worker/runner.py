@@ -11,6 +11,7 @@ import signal
 import sys
 import time
 from contextlib import suppress
+from dataclasses import replace
 from importlib import import_module
 
 import pyarrow as pa
@@ -19,8 +20,9 @@ from labelsure import logs
 from labelsure.errors import LabelsureError
 from labelsure.models.progress import Interrupted
 from labelsure.settings import Settings
-from labelsure.store import Store, is_disk_full, is_outage
+from labelsure.store import Store, jobs
 from labelsure.store.database import CONNECTION_ERRORS
+from labelsure.store.faults import is_disk_full, is_outage
 from labelsure.store.jobs import Lease, LeaseLost
 from labelsure.store.tables import JobRow
 from labelsure.store.workers import TRAIN_QUEUE
@@ -41,7 +43,9 @@ log = logging.getLogger(__name__)
 
 def attempt(lease: Lease) -> None:
     try:
-        import_module(MODULES[lease.store.database.get(JobRow, lease.job_id).kind]).run(lease)
+        job = lease.store.database.get(JobRow, lease.job_id)
+        store = lease.store.drafting_in(jobs.drafts(job, lease.attempt))
+        import_module(MODULES[job.kind]).run(replace(lease, store=store))
     except LeaseLost:
         raise
     except Interrupted:
@@ -60,10 +64,11 @@ def attempt(lease: Lease) -> None:
 
 
 def _explain(error: Exception) -> str:
-    # torch says these two in words alone.
-    if isinstance(error, MemoryError) or "allocate memory" in str(error):
+    # torch has no type or code for the first, and this module must load without torch.
+    from_torch = str(error) if isinstance(error, RuntimeError) else ""
+    if isinstance(error, MemoryError) or "allocate memory" in from_torch:
         return "The worker ran out of memory."
-    if "CUDA out of memory" in str(error):
+    if "CUDA out of memory" in from_torch:
         return "The GPU ran out of memory."
     if is_disk_full(error):
         return "The worker's disk is full."

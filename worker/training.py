@@ -68,7 +68,7 @@ def run(lease: jobs.Lease) -> None:
     report.warnings += summary.warnings
 
     model_id = new_id()
-    with store.blobs.creating(store.blobs.model(row.id, model_id)) as folder:
+    with lease.creating(store.blobs.model(row.id, model_id)) as folder:
         folder.mkdir()
         model.save(folder)
         write_scores(folder, items, model.card, scores)

@@ -14,6 +14,7 @@ from labelsure.errors import InvalidInput, NotFound, listed
 from labelsure.label_studio.config import Control, controls
 from labelsure.label_studio.predictions import model_version
 from labelsure.service.context import Context
+from labelsure.service.limits import at_most_max_instances
 from labelsure.store import Store
 from labelsure.store.tables import DatasetRow, ModelRow
 
@@ -102,7 +103,7 @@ async def backend_webhook(context: Context, model_id: str) -> dict[str, str]:
     return {}
 
 
-@router.post("/predict")
+@router.post("/predict", dependencies=[at_most_max_instances("tasks")])
 def backend_predict(context: Context, model_id: str, body: Predict) -> Predictions:
     """A suggested label for each task that can be scored in time."""
     from labelsure.service.label_studio.predicting import predict

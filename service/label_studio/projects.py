@@ -10,9 +10,10 @@ from labelsure.errors import Conflict
 from labelsure.label_studio.link import Source, control_of
 from labelsure.label_studio.server import ServerError, connect, require_configured
 from labelsure.service.context import Context, Services
-from labelsure.service.datasets import DatasetRead, show_dataset
+from labelsure.service.datasets import ImportStarted, import_job, start_import
 from labelsure.service.jobs import JobRead
 from labelsure.service.once import Once, Receipt
+from labelsure.store import jobs
 from labelsure.store.database import require
 from labelsure.store.tables import DatasetRow, JobRow, ModelRow, new_id
 from labelsure.store.workers import SHORT_QUEUE
@@ -47,7 +48,7 @@ class Pull(_Body):
 
 
 @router.post("/import", status_code=202)
-def import_project(context: Context, once: Once, body: ProjectImport) -> DatasetRead:
+def import_project(context: Context, once: Once, body: ProjectImport) -> ImportStarted:
     """Make a dataset of a project. A repeat adds its new tasks and votes to the same dataset."""
     try:
         with connect(context.store.settings, _PROJECT_SECONDS) as server:
@@ -69,17 +70,11 @@ def import_project(context: Context, once: Once, body: ProjectImport) -> Dataset
                 break
         if row is None:
             name = body.name or (project.title or "").replace("\0", "")
-            session.add(
-                row := DatasetRow(id=new_id(), name=name, trusted_sample=body.trusted_sample)
-            )
+            row = DatasetRow(id=new_id(), name=name, trusted_sample=body.trusted_sample)
         source.reviewers = source.reviewers if body.reviewers is None else body.reviewers
-        row.status, row.source = "importing", {"label_studio": source.model_dump()}
-        session.flush()
-        config = {"label_studio": True, "trusted_sample": body.trusted_sample}
-        session.add(
-            job := JobRow(dataset_id=row.id, kind="import", queue=SHORT_QUEUE, config=config)
-        )
-        reply = once.keep(session, show_dataset(row))
+        row.source = {"label_studio": source.model_dump()}
+        job = import_job(row.id, {"label_studio": True, "trusted_sample": body.trusted_sample})
+        reply = start_import(session, context, once, row, job)
     context.dispatcher.send(job)
     return reply
 
@@ -102,8 +97,7 @@ def _start(context: Services, once: Receipt, dataset_id: str, config: dict[str, 
     job = JobRow(dataset_id=dataset_id, kind="label_studio", queue=SHORT_QUEUE, config=config)
     with once.writing() as session:
         Source.of(require(session, DatasetRow, dataset_id))
-        session.add(job)
-        session.flush()
-        reply = once.keep(session, JobRead.model_validate(job))
+        jobs.enqueue(session, context.store, job)
+        reply = once.keep(session, JobRead.model_validate(job), dataset_id)
     context.dispatcher.send(job)
     return reply

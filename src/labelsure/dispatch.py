@@ -9,6 +9,7 @@ from kombu.exceptions import OperationalError
 from kombu.transport.sqlalchemy import Transport
 
 from labelsure.settings import Settings
+from labelsure.store.database import create_private
 from labelsure.store.tables import JobRow
 from labelsure.store.workers import QUEUES
 
@@ -51,6 +52,7 @@ class Dispatcher:
         """Create SQLite's queues once, because two processes that both try would collide."""
         if self._settings.broker_url:
             return
+        create_private(self._settings.broker_file)
         with self.celery.connection_for_write() as connection:
             for name in QUEUES:
                 self.celery.amqp.queues[name](connection.default_channel).declare()
@@ -69,6 +71,6 @@ class Dispatcher:
     def prune(self) -> None:
         """Delete consumed messages, which kombu's SQLite transport would keep for ever."""
         if not self._settings.broker_url:
-            path = self._settings.data_dir / "broker.db"
+            path = self._settings.broker_file
             with closing(sqlite3.connect(path, timeout=30)) as broker, broker:
                 broker.execute("DELETE FROM kombu_message WHERE NOT visible")

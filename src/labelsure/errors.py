@@ -21,6 +21,10 @@ class TooLarge(LabelsureError):
     status = 413
 
 
+class QueueFull(LabelsureError):
+    status = 429
+
+
 def listed(names: list[str], most: int = 12) -> str:
     """Users' names, for a message."""
     shown = ", ".join(repr(name[:60]) for name in names[:most])

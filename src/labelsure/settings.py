@@ -92,7 +92,11 @@ class Settings(BaseSettings):
 
     @property
     def broker(self) -> str:
-        return self.broker_url or f"sqla+sqlite:///{self.data_dir / 'broker.db'}"
+        return self.broker_url or f"sqla+sqlite:///{self.broker_file}"
+
+    @property
+    def broker_file(self) -> Path:
+        return self.data_dir / "broker.db"
 
     @property
     def remote_storage(self) -> str | None:

@@ -100,3 +100,9 @@ def test_a_malformed_token_is_never_quoted(bystander):
     with pytest.raises(LabelsureError, match="token alone") as refusal, connect(settings):
         pass
     assert "secret" not in str(refusal.value)
+
+
+def test_more_tasks_than_max_instances_are_refused(client, model):
+    body = {"tasks": [task(0, 0)] * 301, "label_config": CONFIG}
+    reply = ask(client, model["id"], "predict", body)
+    assert (reply.status_code, "MAX_INSTANCES" in reply.json()["detail"]) == (413, True)

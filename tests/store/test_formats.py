@@ -13,7 +13,7 @@ from fastapi.testclient import TestClient
 from labelsure import migrations
 from labelsure.service.app import create_app
 from labelsure.settings import Settings
-from labelsure.store import Store
+from labelsure.store import Store, pairing
 from tests.samples import KEY
 
 
@@ -36,6 +36,7 @@ def test_a_data_folder_opens_whole(name, tmp_path):
     expected = json.loads((tmp_path / "expected.json").read_bytes())
     store = Store(Settings(data_dir=tmp_path))
     migrations.upgrade(store.database)
+    pairing.require(store)
     api = TestClient(create_app(store, KEY), headers={"Authorization": f"Bearer {KEY}"})
 
     for call in expected["calls"]:

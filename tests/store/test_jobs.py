@@ -5,9 +5,9 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from labelsure import migrations
+from labelsure import files, migrations
 from labelsure.settings import Settings
-from labelsure.store import Store, files, jobs
+from labelsure.store import Store, jobs
 from labelsure.store.reviews import ReviewRow
 from labelsure.store.tables import DatasetRow, JobRow
 

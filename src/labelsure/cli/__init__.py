@@ -7,13 +7,16 @@ import sys
 import tempfile
 import threading
 from contextlib import nullcontext, suppress
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from labelsure.cli import audit, keys
-from labelsure.cli.startup import DataDir, open_store, read_settings
+from labelsure.cli.startup import DataDir, open_database, open_store, read_settings, using_storage
 from labelsure.errors import LabelsureError
+
+if TYPE_CHECKING:
+    from labelsure.store import Store
 
 app = typer.Typer(
     help="Find the wrong labels in a classification dataset.",
@@ -38,9 +41,9 @@ def serve(host: str = "127.0.0.1", port: int = 8000, data_dir: DataDir = None) -
     tempfile.tempdir = str(settings.data_dir)
     first_start, key = stored_key(settings) is None, ensure_key(settings)
     where = "LABELSURE_API_KEY" if settings.api_key else key_file(settings)
-    # The link holds the key, so it is shown once. A browser never sends what follows the #.
-    link = f"http://{host}:{port}/" + (f"#key={key}" if first_start else "")
-    typer.echo(f"labelsure is starting at {link}\nThe API key is in {where}")
+    url = f"http://{host}:{port}/"
+    typer.echo(f"labelsure is starting at {_sign_in_link(store, url) if first_start else url}")
+    typer.echo(f"The API key is in {where}. `labelsure sign-in` prints a new link for a browser.")
     with nullcontext() if settings.broker_url else running_workers():
         uvicorn.run(
             create_app(store, key),
@@ -50,6 +53,19 @@ def serve(host: str = "127.0.0.1", port: int = 8000, data_dir: DataDir = None) -
             access_log=False,
             timeout_graceful_shutdown=3,
         )
+
+
+@app.command()
+def sign_in(url: str = "http://127.0.0.1:8000", data_dir: DataDir = None) -> None:
+    """Print a link that signs one browser in. It works once, and expires."""
+    typer.echo(_sign_in_link(open_database(data_dir), url))
+
+
+def _sign_in_link(store: "Store", url: str) -> str:
+    from labelsure.store.sign_in import issue
+
+    # A browser never sends what follows the #, so a proxy's log does not get the token.
+    return f"{url.rstrip('/')}/#sign-in={issue(store.database)}"
 
 
 @app.command()
@@ -70,6 +86,25 @@ def migrate(data_dir: DataDir = None) -> None:
 
 
 @app.command()
+def reconcile(
+    apply: Annotated[bool, typer.Option(help="Make the changes.")] = False,
+    data_dir: DataDir = None,
+) -> None:
+    """List what would make the database agree with the storage. Stop the service first."""
+    from labelsure.store import reconciling
+
+    store = open_database(data_dir)
+    with using_storage(store):
+        changes = reconciling.reconcile(store, apply=apply)
+    for change in changes:
+        typer.echo(change)
+    if apply:
+        typer.echo("The database and the storage now belong together.")
+    else:
+        typer.echo("Nothing was changed. Add --apply to pair this database with this storage.")
+
+
+@app.command()
 def workers(
     here: Annotated[bool, typer.Option(help="Only those on this host.")] = False,
     data_dir: DataDir = None,
@@ -77,7 +112,7 @@ def workers(
     """List the workers that are alive, and fail if there is none."""
     from labelsure.store.workers import alive
 
-    with open_store(data_dir).database.reading() as session:
+    with open_database(data_dir).database.reading() as session:
         found = [one for one in alive(session) if not here or one.host == socket.gethostname()]
     if not found:
         raise LabelsureError("No worker is alive.")

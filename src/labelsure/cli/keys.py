@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from labelsure.cli.startup import DataDir, open_store
+from labelsure.cli.startup import DataDir, open_database
 
 app = typer.Typer(help="Create, list and revoke API keys.", no_args_is_help=True)
 
@@ -20,9 +20,10 @@ def create(
     data_dir: DataDir = None,
 ) -> None:
     """Print a new key. Only its hash is stored, so it cannot be shown again."""
-    from labelsure.store import keys
+    from labelsure.store import api_keys
 
-    row, secret = keys.create(open_store(data_dir).database, name, keys.Scope(scope))
+    with open_database(data_dir).database.writing() as session:
+        row, secret = api_keys.add(session, name, api_keys.Scope(scope))
     typer.echo(f"Created the key {row.id}:", err=True)
     typer.echo(secret)
 
@@ -30,9 +31,9 @@ def create(
 @app.command("list")
 def list_keys(data_dir: DataDir = None) -> None:
     """Print each key's id, date, scope, state and name."""
-    from labelsure.store import keys
+    from labelsure.store import api_keys
 
-    for row in keys.listed(open_store(data_dir).database):
+    for row in api_keys.listed(open_database(data_dir).database):
         day = datetime.fromtimestamp(row.created_at, UTC).date()
         state = "revoked" if row.revoked_at else "active"
         typer.echo(f"{row.id}  {day}  {row.scope:7}  {state:7}  {row.name}")
@@ -41,7 +42,7 @@ def list_keys(data_dir: DataDir = None) -> None:
 @app.command()
 def revoke(key_id: Annotated[str, typer.Argument(metavar="ID")], data_dir: DataDir = None) -> None:
     """Refuse a key from now on."""
-    from labelsure.store import keys
+    from labelsure.store import api_keys
 
-    keys.revoke(open_store(data_dir).database, key_id)
+    api_keys.revoke(open_database(data_dir).database, key_id)
     typer.echo(f"Revoked the key {key_id}.")

@@ -1,6 +1,8 @@
 """What commands do before their own work."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -30,22 +32,39 @@ def read_settings(data_dir: Path | None) -> "Settings":
         raise LabelsureError("\n".join(faults)) from None
 
 
-def open_store(data_dir: Path | None) -> "Store":
+def open_database(data_dir: Path | None) -> "Store":
+    """For commands that touch no stored file."""
     from labelsure import logs, migrations
-    from labelsure.dispatch import Dispatcher
     from labelsure.store import Store
     from labelsure.store.database import CONNECTION_ERRORS
 
-    store = Store(read_settings(data_dir))
-    logs.configure(store.settings.log_level)
     try:
+        store = Store(read_settings(data_dir))
+        logs.configure(store.settings.log_level)
         migrations.upgrade(store.database)
-    except CONNECTION_ERRORS as error:
+    except (OSError, *CONNECTION_ERRORS) as error:
         cause = str(getattr(error, "orig", error)).splitlines()[0]
         raise LabelsureError(f"The database could not be opened: {cause}") from None
-    try:
-        store.blobs.check()
-    except Exception as error:
-        raise LabelsureError(f"LABELSURE_STORAGE_URL could not be opened: {error}") from None
+    return store
+
+
+def open_store(data_dir: Path | None) -> "Store":
+    from labelsure.dispatch import Dispatcher
+    from labelsure.store import pairing
+
+    store = open_database(data_dir)
+    with using_storage(store):
+        pairing.require(store)
     Dispatcher(store.settings).prepare()
     return store
+
+
+@contextmanager
+def using_storage(store: "Store") -> Iterator[None]:
+    try:
+        store.blobs.check()
+        yield
+    except LabelsureError:
+        raise
+    except Exception as error:
+        raise LabelsureError(f"The storage could not be opened: {error}") from None

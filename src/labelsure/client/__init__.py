@@ -2,7 +2,6 @@
 
 import json
 import os
-import secrets
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
 from pathlib import Path
@@ -12,6 +11,7 @@ import httpx
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from labelsure import files
 from labelsure.client.bars import bars, job_bar
 from labelsure.client.connection import Connection
 from labelsure.client.packing import as_file
@@ -44,14 +44,25 @@ class Client(Connection):
 
         The other fields are `name` and `trusted_sample`.
         """
-        fields["mapping"] = mapping if isinstance(mapping, str) else json.dumps(dict(mapping))
-        with (
-            bars(progress) as shown,
-            as_file(source, shown) as (name, path),
-            shown.open(path, "rb", description="uploading") as file,
-        ):
-            response = self.call("POST", "datasets", files={"file": (name, file)}, data=fields)
-        return str(response.json()["id"])
+        return str(self._send("datasets", source, mapping, progress, fields)["id"])
+
+    def append(
+        self,
+        dataset_id: str,
+        source: Any,
+        *,
+        mapping: Mapping[str, str | list[str]] | str = "{}",
+        progress: bool = False,
+        **fields: str,
+    ) -> Json:
+        """Add items or votes, and wait for that import. Returns its result, or raises its error."""
+        started = self._send(f"datasets/{dataset_id}/items", source, mapping, progress, fields)
+        return self._wait_for(f"datasets/{dataset_id}/imports/{started['import_id']}", "import")
+
+    def imports(self, dataset_id: str) -> list[Json]:
+        """The results of the first upload and of each append, newest first."""
+        page = self._json("GET", f"datasets/{dataset_id}/imports", params={"limit": 10_000})
+        return list(page["items"])
 
     def dataset(self, dataset_id: str) -> Json:
         """The import's status, and what it understood."""
@@ -70,17 +81,15 @@ class Client(Connection):
 
     def wait(self, job_id: str, watch: Watch | None = None, *, progress: bool = False) -> str:
         """Wait for a job's end, showing each state to `watch`. Returns the model's id."""
-        seconds = 0.3 if watch or progress else 30
         with job_bar(progress) as draw:
-            while True:
-                job = self._json("GET", f"jobs/{job_id}", params={"wait": seconds})
+
+            def show(job: Json) -> None:
                 draw(job)
                 if watch:
                     watch(job)
-                if job["status"] == "succeeded":
-                    return str(job["model_id"])
-                if job["status"] not in ("queued", "running"):
-                    raise LabelsureError(job["error"] or f"The job was {job['status']}.")
+
+            job = self._wait_for(f"jobs/{job_id}", "job", show if watch or progress else None)
+        return str(job["model_id"])
 
     def report(self, model_id: str) -> Json:
         return self._json("GET", f"models/{model_id}")
@@ -125,6 +134,29 @@ class Client(Connection):
         """Save the log of what `export` changes."""
         self._save(f"models/{model_id}/changes", path, FORMATS, corrections=corrections)
 
+    def _send(
+        self, path: str, source: Any, mapping: object, progress: bool, fields: dict[str, str]
+    ) -> Json:
+        fields["mapping"] = (
+            mapping if isinstance(mapping, str) else json.dumps(mapping, default=dict)
+        )
+        with (
+            bars(progress) as shown,
+            as_file(source, shown) as (name, packed),
+            shown.open(packed, "rb", description="uploading") as file,
+        ):
+            return self._json("POST", path, files={"file": (name, file)}, data=fields)
+
+    def _wait_for(self, path: str, noun: str, watch: Watch | None = None) -> Json:
+        while True:
+            state = self._json("GET", path, params={"wait": 0.3 if watch else 30})
+            if watch:
+                watch(state)
+            if state["status"] == "succeeded":
+                return state
+            if state["status"] not in ("queued", "running"):
+                raise LabelsureError(state["error"] or f"The {noun} was {state['status']}.")
+
     def _json(self, method: str, path: str, **request: Any) -> Json:
         return dict(self.call(method, path, **request).json())
 
@@ -132,18 +164,15 @@ class Client(Connection):
         """The file appears whole, or not at all."""
         target = Path(path).expanduser()
         params["format"] = format_of(target, formats)
-        draft = target.with_name(f".{secrets.token_hex(8)}.partial")
         try:
             with (
+                files.creating(target) as draft,
                 draft.open("wb") as file,
                 closing(self.call("GET", source, stream=True, params=params)) as response,
             ):
                 file.writelines(response.iter_bytes())
-            draft.replace(target)
         except httpx.TransportError as fault:
             raise self.unreachable(fault) from None
-        finally:
-            draft.unlink(missing_ok=True)
 
 
 def format_of(path: Path, formats: dict[str, str] = FORMATS) -> str:

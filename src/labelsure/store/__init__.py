@@ -1,13 +1,11 @@
 """What the service keeps: rows in SQL and files in the blob store."""
 
-import errno
-import os
-
-from botocore import exceptions as s3
+import copy
+from typing import Self
 
 from labelsure.settings import Settings
 from labelsure.store.blobs import Blobs
-from labelsure.store.database import CONNECTION_ERRORS, Database
+from labelsure.store.database import Database
 
 
 class Store:
@@ -17,12 +15,9 @@ class Store:
         self.database = Database(settings.database)
         self.blobs = Blobs(settings)
 
-
-def is_outage(error: BaseException) -> bool:
-    """Whether the database or the bucket could not be reached, so that a later try may work."""
-    return isinstance(error, (*CONNECTION_ERRORS, s3.ConnectionError, s3.HTTPClientError))
-
-
-def is_disk_full(error: BaseException) -> bool:
-    """Arrow, safetensors and SQLite each have their own exception for it, so the words decide."""
-    return os.strerror(errno.ENOSPC) in str(error) or "disk is full" in str(error)
+    def drafting_in(self, place: str) -> Self:
+        """The same store, with unfinished files kept in one folder that a row can schedule."""
+        store = copy.copy(self)
+        store.blobs = copy.copy(self.blobs)
+        store.blobs.drafts = self.blobs.root / place
+        return store

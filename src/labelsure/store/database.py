@@ -1,35 +1,48 @@
 """Connections and transactions. Writers take turns, and readers see a snapshot."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from pathlib import Path
 from typing import Any, TypeVar
 
-from sqlalchemy import Connection, create_engine, event, exc, select
+from sqlalchemy import Connection, Engine, create_engine, event, exc, make_url, select
 from sqlalchemy.orm import Session
 
+from labelsure import files
 from labelsure.errors import NotFound
 from labelsure.store.tables import Row
 
-CONNECTION_ERRORS = (exc.OperationalError, exc.InterfaceError, exc.TimeoutError)
+# psycopg raises InternalError in a transaction that PostgreSQL ended for being idle.
+CONNECTION_ERRORS = (exc.OperationalError, exc.InterfaceError, exc.InternalError, exc.TimeoutError)
 AnyRow = TypeVar("AnyRow", bound=Row)
 
 # Any number will do that other programs in the same database do not lock.
 _WRITERS_LOCK = int.from_bytes(b"labels")
+# A frozen writer loses the lock after this long, well before other workers' leases run out.
+_IDLE_WRITER_SECONDS = 10
+_BUSY_MILLISECONDS = 30_000
 
 
 class Database:
     def __init__(self, url: str) -> None:
-        is_sqlite = url.startswith("sqlite")
-        self.engine = create_engine(
-            url,
-            pool_pre_ping=not is_sqlite,
-            hide_parameters=True,
-            connect_args={} if is_sqlite else {"connect_timeout": 5, "tcp_user_timeout": 30_000},
-        )
-        if is_sqlite:
-            event.listen(self.engine, "connect", _configure_sqlite)
-        event.listen(self.engine, "begin", _begin_sqlite if is_sqlite else _begin_postgresql)
-        self._writer = self.engine.execution_options(writes=True)
+        self._is_sqlite = url.startswith("sqlite")
+        if self._is_sqlite and (file := make_url(url).database):
+            create_private(Path(file))
+        # Two pools, so that writers that wait for the lock never take the readers' connections.
+        self.engine = self._create_engine(url)
+        self._writer = self._create_engine(url).execution_options(writes=True)
+
+    def _create_engine(self, url: str) -> Engine:
+        if self._is_sqlite:
+            engine = create_engine(url, hide_parameters=True)
+            event.listen(engine, "connect", _configure_sqlite)
+        else:
+            waits = {"connect_timeout": 5, "tcp_user_timeout": 30_000}
+            engine = create_engine(
+                url, hide_parameters=True, pool_pre_ping=True, connect_args=waits
+            )
+        event.listen(engine, "begin", _begin_sqlite if self._is_sqlite else _begin_postgresql)
+        return engine
 
     def reading(self) -> Session:
         return Session(self.engine, expire_on_commit=False)
@@ -53,6 +66,23 @@ class Database:
             raise _missing(table, row_id)
         return value
 
+    def erase_deleted(self) -> None:
+        """Empty SQLite's write-ahead log, which still holds copies of deleted rows."""
+        if self._is_sqlite:
+            with closing(self._writer.raw_connection()) as connection:
+                # Writers wait meanwhile, so it gives way to a slow reader.
+                connection.execute("PRAGMA busy_timeout=1000")
+                connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+                connection.execute(f"PRAGMA busy_timeout={_BUSY_MILLISECONDS}")
+
+
+def create_private(file: Path) -> None:
+    """Make sure of a SQLite file that only its owner can read. New journals copy its mode."""
+    if file.parent.is_dir() and not file.exists():
+        file.touch(mode=0o600)
+    for suffix in ("", "-wal", "-shm"):
+        files.make_private(file.with_name(file.name + suffix))
+
 
 def require(session: Session, table: type[AnyRow], row_id: str) -> AnyRow:
     row = session.get(table, row_id) if row_id.isprintable() else None
@@ -67,7 +97,8 @@ def _missing(table: type[Row], row_id: str) -> NotFound:
 
 def _configure_sqlite(connection: Any, _record: object) -> None:
     connection.isolation_level = None
-    for pragma in ("busy_timeout=30000", "journal_mode=WAL", "foreign_keys=ON", "secure_delete=ON"):
+    connection.execute(f"PRAGMA busy_timeout={_BUSY_MILLISECONDS}")
+    for pragma in ("journal_mode=WAL", "foreign_keys=ON", "secure_delete=ON"):
         connection.execute(f"PRAGMA {pragma}")
 
 
@@ -82,8 +113,7 @@ def _begin_postgresql(connection: Connection) -> None:
     if not connection.get_execution_options().get("writes"):
         connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
         return
-    # The timeout frees the lock if its holder's machine vanishes.
     connection.exec_driver_sql(
-        "SELECT set_config('idle_in_transaction_session_timeout', '60s', true), "
-        f"pg_advisory_xact_lock({_WRITERS_LOCK})"
+        "SELECT set_config('idle_in_transaction_session_timeout', "
+        f"'{_IDLE_WRITER_SECONDS}s', true), pg_advisory_xact_lock({_WRITERS_LOCK})"
     )

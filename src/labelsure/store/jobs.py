@@ -4,12 +4,15 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from sqlalchemy import exists, func, select
 from sqlalchemy.orm import Session
 
-from labelsure.store import Store
+from labelsure.errors import QueueFull
+from labelsure.store import Store, deletions
+from labelsure.store.blobs import place
 from labelsure.store.database import require
 from labelsure.store.tables import DatasetRow, JobRow
 from labelsure.store.workers import GPU_QUEUE, TRAIN_QUEUE, deep_queue
@@ -37,6 +40,15 @@ class Lease:
             if job is None or job.status != "running" or job.attempt != self.attempt:
                 raise LeaseLost
             yield session, job
+
+    @contextmanager
+    def creating(self, target: Path) -> Iterator[Path]:
+        """Store a version or a model. It is removed again unless the job succeeds with it."""
+        blobs = self.store.blobs
+        with self.writing() as (session, _):
+            deletions.schedule_when_idle(session, str(target.relative_to(blobs.root)))
+        with blobs.creating(target) as draft:
+            yield draft
 
     def renew(self) -> None:
         with self.writing() as (_, job):
@@ -67,6 +79,26 @@ class Lease:
             _retry(session, job, cause, self.store.settings.max_attempts)
 
 
+def require_room(session: Session, limit: int) -> None:
+    if (session.scalar(select(func.count()).where(JobRow.status == "queued")) or 0) >= limit:
+        raise QueueFull(
+            f"{limit:,} jobs are already waiting, which is the limit "
+            "(LABELSURE_MAX_QUEUED_JOBS). Try again later."
+        )
+
+
+def enqueue(session: Session, store: Store, job: JobRow) -> None:
+    """Add a caller's job. Writers take turns, so simultaneous calls cannot pass the limit."""
+    require_room(session, store.settings.max_queued_jobs)
+    session.add(job)
+    session.flush()
+
+
+def drafts(job: JobRow, attempt: int) -> str:
+    """The place for an attempt's unfinished files. Attempt 0 is the job's upload."""
+    return place(job.dataset_id, "drafts", f"{job.id}-{attempt}")
+
+
 def claim(store: Store, job_id: str) -> Lease | None:
     """Start the next attempt, unless the job is taken, over, or behind an import or its shards."""
     with store.database.writing() as session:
@@ -87,6 +119,7 @@ def claim(store: Store, job_id: str) -> Lease | None:
         job.status, job.stage = "running", "starting"
         job.attempt += 1
         job.lease_ends_at = time.time() + store.settings.lease_seconds
+        deletions.schedule_when_idle(session, drafts(job, job.attempt))
         return Lease(store, job.id, job.attempt)
 
 
@@ -100,7 +133,12 @@ def finish(session: Session, job: JobRow, status: str, error: str | None = None)
     for shard in shards(session, job.id):
         if shard.status in ACTIVE:
             finish(session, shard, "cancelled")
+    if job.kind == "train":
+        deletions.schedule(session, place(job.dataset_id, "checkpoints", job.id))
+    if job.model_id:
+        deletions.cancel(session, place(job.dataset_id, "models", job.model_id))
     if job.kind == "import":
+        deletions.schedule(session, place(job.dataset_id, "uploads", job.id))
         dataset = require(session, DatasetRow, job.dataset_id)
         # A failed append leaves the dataset as it was.
         dataset.status = "ready" if dataset.version else "failed"
@@ -116,11 +154,6 @@ def queued(session: Session, dataset_id: str) -> list[JobRow]:
 
 def shards(session: Session, job_id: str) -> list[JobRow]:
     return list(session.scalars(select(JobRow).where(JobRow.parent_id == job_id)))
-
-
-def waiting(store: Store) -> int:
-    with store.database.reading() as session:
-        return session.scalar(select(func.count()).where(JobRow.status == "queued")) or 0
 
 
 def overdue(store: Store) -> list[JobRow]:

@@ -92,11 +92,32 @@ class KeyRow(Row):
     revoked_at: Mapped[float | None]
 
 
+class SignInRow(Row):
+    """A sign-in link that has not been used. The id is a hash of its token."""
+
+    __tablename__ = "sign_ins"
+
+    expires_at: Mapped[float]
+
+
+class PairingRow(Row):
+    """The only row. Its id is the database's, and the storage carries the same id as a mark."""
+
+    __tablename__ = "pairing"
+
+    marked: Mapped[bool]
+    # Places in the storage that are known to belong to no row.
+    unused: Mapped[list[Any]]
+
+
 class ReceiptRow(Row):
     """What a POST with an Idempotency-Key did. The id is a hash of that key and the caller's."""
 
     __tablename__ = "receipts"
 
+    dataset_id: Mapped[str | None] = mapped_column(
+        ForeignKey("datasets.id", ondelete="CASCADE"), index=True
+    )
     fingerprint: Mapped[str]
     reply: Mapped[dict[str, Any]]
 
@@ -106,6 +127,9 @@ class DeletionRow(Row):
 
     __tablename__ = "deletions"
 
-    path: Mapped[str]
+    path: Mapped[str] = mapped_column(index=True)
+    # The id of a dataset. The files stay while any of its jobs is running.
+    waits_for: Mapped[str | None]
+    # Once it is done, the time when it was done.
     due_at: Mapped[float] = mapped_column(default=time.time, index=True)
     done: Mapped[bool] = mapped_column(default=False)

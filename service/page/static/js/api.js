@@ -39,8 +39,8 @@ export const pauseAfter = (failure, tries) =>
 // crypto.randomUUID is missing where the page is served over plain HTTP.
 export const randomName = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
 
-export const headers = (once) => ({
-  Authorization: `Bearer ${apiKey}`,
+export const headers = (once, key = apiKey) => ({
+  Authorization: `Bearer ${key}`,
   ...(once && { "Idempotency-Key": once }),
 });
 
@@ -59,11 +59,11 @@ export async function retrying(attempt, most = TRIES) {
 }
 
 /** One try. Resolves to a successful response, whose body is not yet read. */
-export async function send(method, path, { query = {}, body, once, signal } = {}) {
+export async function send(method, path, { query = {}, body, once, signal, key } = {}) {
   const given = Object.entries(query).filter(([, value]) => value !== "" && value !== undefined);
   const response = await fetch(`v1/${path}?${new URLSearchParams(given)}`, {
     method,
-    headers: { ...headers(once), ...(body && { "Content-Type": "application/json" }) },
+    headers: { ...headers(once, key), ...(body && { "Content-Type": "application/json" }) },
     body: body && JSON.stringify(body),
     // Otherwise the browser keeps users' data on disk after the dataset is deleted.
     cache: "no-store",

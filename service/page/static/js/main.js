@@ -1,5 +1,6 @@
 // Starts the page, and shows the view that the address names: `#/` or `#/DATASET/TAB`.
 
+import { send } from "./api.js";
 import { fill } from "./dom.js";
 import * as outbox from "./outbox.js";
 import * as session from "./session.js";
@@ -12,11 +13,24 @@ const main = document.querySelector("main");
 const signOut = document.querySelector("#sign-out");
 let shown = null;
 
+/** Trades a sign-in link's token for a key. It works once, so it is not tried again. */
+async function redeem(token) {
+  try {
+    const { key } = await (await send("POST", "sign-in", { key: token })).json();
+    session.signIn(key, true);
+  } catch (error) {
+    if (session.apiKey) route();
+    else session.signOut(error.message);
+  }
+}
+
 function route() {
-  const linked = new URLSearchParams(location.hash.slice(1).replaceAll("+", "%2B")).get("key");
-  if (linked !== null) {
+  const linked = new URLSearchParams(location.hash.slice(1).replaceAll("+", "%2B"));
+  const secret = linked.get("sign-in") ?? linked.get("key");
+  if (secret !== null) {
     history.replaceState(null, "", "#/");
-    if (session.couldBeKey(linked)) return session.signIn(linked, true);
+    if (session.couldBeKey(secret))
+      return linked.has("sign-in") ? redeem(secret) : session.signIn(secret, true);
   }
   const [, datasetId, tab] = location.hash.match(/^#\/(\w+)(?:\/(\w+))?/) ?? [];
   if (datasetId && datasetId === shown?.datasetId) return shown.open(tab);
@@ -38,7 +52,11 @@ function route() {
   scrollTo(0, 0);
 }
 
-signOut.addEventListener("click", () => session.signOut());
+signOut.addEventListener("click", () => {
+  // This revokes a key that a link gave. The browser forgets the key even if the call fails.
+  send("POST", "sign-out").catch(() => {});
+  session.signOutEveryTab();
+});
 session.changes.addEventListener("change", () => {
   if (shown) shown.datasetId = null;
   route();

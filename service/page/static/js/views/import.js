@@ -2,7 +2,7 @@
 
 import { call, get } from "../api.js";
 import { h } from "../dom.js";
-import { number } from "../format.js";
+import { date, number, sentence } from "../format.js";
 import { DEFAULTS, LISTS, ROLES, optionFields } from "../upload/options.js";
 import { latest } from "../upload/send.js";
 import { uploader } from "../upload/uploader.js";
@@ -10,6 +10,7 @@ import { action, card, later, notice, table } from "../widgets.js";
 import { isActive } from "../workspace.js";
 
 const REJECTS_AT_ONCE = 200;
+const MOST_IMPORTS = 100;
 const MOST_NAMES = 100;
 const COUNTS = {
   items: "Items",
@@ -38,7 +39,7 @@ export function importView(workspace, signal) {
     .filter(([, columns]) => columns.length);
   return h(
     "div.stack",
-    dataset.error && notice("error", dataset.error),
+    dataset.error && notice("error", `The latest import failed. ${dataset.error}`),
     dataset.warnings.map((text) => notice("warning", text)),
     card(
       "What was understood",
@@ -50,6 +51,7 @@ export function importView(workspace, signal) {
         roles.map(([title, columns]) => [h("dt", `${title} from`), names(columns)]),
       ),
     ),
+    card("Imports", "The first upload and each append, newest first.", imports(dataset.id)),
     dataset.rejected > 0 && card("Left out", "These are not scored.", rejects(dataset.id, 0)),
     h(
       "details",
@@ -65,6 +67,22 @@ const names = (all) =>
     all.slice(0, MOST_NAMES).map((name) => h("span.chip.clip", { title: name }, name)),
     all.length > MOST_NAMES && h("span.soft", `and ${number(all.length - MOST_NAMES)} more`),
   );
+
+function imports(id) {
+  const row = ({ created_at, file, status, error, items, votes, rejected }) => [
+    date(created_at),
+    file,
+    error ? `Failed: ${error}` : sentence(status),
+    ...[items, votes, rejected].map((added) => added !== null && number(added)),
+  ];
+  return later(async () => {
+    const { items, total } = await get(`datasets/${id}/imports`, { limit: MOST_IMPORTS });
+    return [
+      table(["When", "File", "Result", "New items", "New labels", "Left out"], items.map(row)),
+      total > items.length && h("p.soft", `and ${number(total - items.length)} earlier ones`),
+    ];
+  });
+}
 
 function rejects(id, offset) {
   const element = later(async () => {

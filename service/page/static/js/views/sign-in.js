@@ -19,7 +19,8 @@ export function signInView() {
     h(
       "p.soft",
       ["The key is in the file ", h("code", "api-key"), " in the service's data folder, "],
-      ["or in ", h("code", "LABELSURE_API_KEY"), "."],
+      ["or in ", h("code", "LABELSURE_API_KEY"), ". "],
+      ["Or run ", h("code", "labelsure sign-in"), " for a link."],
     ),
     complaint && notice("error", complaint),
     h("input", { autocomplete: "username", value: "labelsure", hidden: true }),

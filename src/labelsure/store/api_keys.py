@@ -6,6 +6,7 @@ import time
 from enum import StrEnum
 
 from sqlalchemy import select
+from sqlalchemy.orm import Session
 
 from labelsure.store.database import Database, require
 from labelsure.store.tables import KeyRow
@@ -25,10 +26,9 @@ def digest(secret: bytes) -> str:
     return hashlib.sha256(secret).hexdigest()
 
 
-def create(database: Database, name: str, scope: Scope) -> tuple[KeyRow, str]:
+def add(session: Session, name: str, scope: Scope) -> tuple[KeyRow, str]:
     secret = new_secret()
-    with database.writing() as session:
-        session.add(row := KeyRow(name=name, scope=scope.value, digest=digest(secret.encode())))
+    session.add(row := KeyRow(name=name, scope=scope.value, digest=digest(secret.encode())))
     return row, secret
 
 
