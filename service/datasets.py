@@ -10,7 +10,6 @@ from fastapi import APIRouter, Form, UploadFile
 from pydantic import Field, ValidationError
 from sqlalchemy.orm import Session
 
-from labelsure.bridge.stored import version_folder
 from labelsure.datasets.dataset import Summary, load_rejects
 from labelsure.datasets.raw_table import ColumnMapping, Reject
 from labelsure.errors import InvalidInput
@@ -22,6 +21,7 @@ from labelsure.store.blobs import place
 from labelsure.store.database import require
 from labelsure.store.faults import is_disk_full, is_outage
 from labelsure.store.tables import DatasetRow, JobRow, new_id
+from labelsure.store.versions import version_folder
 from labelsure.store.workers import SHORT_QUEUE
 
 router = APIRouter(prefix="/v1/datasets", tags=["datasets"])

@@ -5,7 +5,6 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query
 from fastapi.responses import StreamingResponse
 
-from labelsure.bridge import stored
 from labelsure.datasets import writers
 from labelsure.datasets.dataset import IMAGE_SHARDS, ORIGINALS, load_manifest
 from labelsure.datasets.export import cleaned_rows
@@ -13,7 +12,7 @@ from labelsure.label_studio import predictions
 from labelsure.review import decisions
 from labelsure.service.context import Context
 from labelsure.service.download import attachment
-from labelsure.store import Store, deletions
+from labelsure.store import Store, deletions, versions
 from labelsure.store.blobs import place
 from labelsure.store.tables import DatasetRow, ModelRow
 
@@ -45,14 +44,14 @@ def export_dataset(
     store = context.store
     row = _dataset_of(store, model_id)
     # Fetched whole, because an append may remove this version while the download runs.
-    folder = store.blobs.fetch(stored.version_folder(store, row), skip=IMAGE_SHARDS)
+    folder = store.blobs.fetch(versions.version_folder(store, row), skip=IMAGE_SHARDS)
     originals = [path.open("rb") for path in sorted(folder.glob(ORIGINALS))]
     manifest = load_manifest(folder)
     embeds = file_format == "parquet" and manifest.embedded_images
     images = None
     if embeds:
         store.blobs.fetch(folder)
-        images = stored.images(store, row)
+        images = versions.images(store, row)
     decided = decisions.read_decisions(store, row, model_id, corrections)
     # A folder that is being removed lists only some of its files.
     deletions.require_kept(store, row.id, place(row.id, "versions", folder.name))

@@ -14,13 +14,12 @@ import pyarrow.parquet as pq
 from fastapi import APIRouter, Response
 from pydantic import BaseModel, ConfigDict, Field
 
-from labelsure.bridge import stored
 from labelsure.datasets.dataset import load_manifest
 from labelsure.datasets.images import decode
 from labelsure.datasets.table_features import FeatureColumn, feature_places
 from labelsure.errors import Conflict, TooLarge
 from labelsure.service.context import Context
-from labelsure.store import Store
+from labelsure.store import Store, versions
 from labelsure.store.tables import DatasetRow
 
 router = APIRouter(prefix="/v1", tags=["items"])
@@ -64,7 +63,7 @@ def get_content(
     """Items' texts, values or thumbnails, in the order of `ids`. Unknown ids are left out."""
     row = context.store.database.get(DatasetRow, dataset_id)
     try:
-        folder = stored.version_folder(context.store, row)
+        folder = versions.version_folder(context.store, row)
         manifest = load_manifest(folder)
         if manifest.summary.kind == "image":
             found = list(_thumbnails(context.store, row, folder, body))
@@ -127,7 +126,7 @@ def _thumbnails(
     keys = {item["id"]: item["key"] for item in _rows(folder, body.ids, ["key"])}
     thumbnails = {
         key: _thumbnail(data, body.side, store.settings.max_pixels)
-        for key, data in stored.images(store, row).read(keys.values())
+        for key, data in versions.images(store, row).read(keys.values())
     }
     return (Content(id=own, thumbnail=thumbnails.get(key)) for own, key in keys.items())
 

@@ -2,7 +2,6 @@
 
 from torch import Tensor
 
-from labelsure.bridge.stored import version_folder
 from labelsure.datasets.dataset import Dataset, load_table_values
 from labelsure.datasets.table_features import precise_places
 from labelsure.models.encoders.preprocessing import Preprocessing
@@ -14,6 +13,7 @@ from labelsure.scoring.feature_cache import FeatureCache
 from labelsure.scoring.pixels import mapped_pixels
 from labelsure.store.jobs import LeaseLost
 from labelsure.store.tables import DatasetRow
+from labelsure.store.versions import version_folder
 from labelsure.worker.reporting import Reporter
 from labelsure.worker.sharding import fan_out
 

@@ -4,7 +4,6 @@ from functools import partial
 
 import pyarrow as pa
 
-from labelsure.bridge.stored import version_folder
 from labelsure.datasets.dataset import load_ids
 from labelsure.label_studio import exchange, predictions
 from labelsure.label_studio.link import Link
@@ -12,6 +11,7 @@ from labelsure.label_studio.server import connect
 from labelsure.review.decisions import read_decisions
 from labelsure.store import jobs, reviews
 from labelsure.store.tables import DatasetRow, JobRow, ModelRow
+from labelsure.store.versions import version_folder
 from labelsure.worker.reporting import Reporter
 
 

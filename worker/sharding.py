@@ -4,11 +4,11 @@ import math
 
 from sqlalchemy import exists, select
 
-from labelsure.bridge.stored import version_folder
 from labelsure.datasets.dataset import Dataset
 from labelsure.scoring.feature_cache import FeatureCache
 from labelsure.store import jobs, workers
 from labelsure.store.tables import DatasetRow, JobRow
+from labelsure.store.versions import version_folder
 from labelsure.worker.reporting import Reporter
 
 # More shards than workers, so that a fast worker takes more of them.

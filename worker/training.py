@@ -3,7 +3,6 @@
 from dataclasses import replace
 from pathlib import Path
 
-from labelsure.bridge.stored import version_folder
 from labelsure.datasets.classes import training_bytes
 from labelsure.datasets.dataset import Dataset, Summary
 from labelsure.errors import InvalidInput
@@ -20,6 +19,7 @@ from labelsure.scoring.score_files import write_scores
 from labelsure.settings import Settings
 from labelsure.store import jobs
 from labelsure.store.tables import DatasetRow, JobRow, ModelRow, new_id
+from labelsure.store.versions import version_folder
 from labelsure.worker.inputs import prepare_inputs
 from labelsure.worker.journal import StoredJournal
 from labelsure.worker.reporting import Reporter

@@ -8,12 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from labelsure.bridge.stored import version_folder
 from labelsure.datasets.dataset import ITEMS_PER_PART
 from labelsure.scoring.formats import CORRECTIONS
 from labelsure.store import Store
 from labelsure.store.reviews import standing
 from labelsure.store.tables import DatasetRow
+from labelsure.store.versions import version_folder
 
 Corrections = Literal["all", "reviewed"]
 

@@ -7,11 +7,11 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from labelsure.bridge.stored import version_folder
 from labelsure.errors import InvalidInput, listed
 from labelsure.store import Store
 from labelsure.store.reviews import ReviewRow
 from labelsure.store.tables import DatasetRow
+from labelsure.store.versions import version_folder
 
 MOST_REVIEWS = 10_000
 # PostgreSQL cannot store a NUL.

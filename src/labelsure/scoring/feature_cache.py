@@ -14,13 +14,12 @@ from safetensors.numpy import save_file
 from sqlalchemy import select
 from torch import Tensor
 
-from labelsure.bridge import stored
 from labelsure.datasets.dataset import Dataset
 from labelsure.models.encoders import source
 from labelsure.models.encoders.preprocessing import Preprocessing
 from labelsure.models.progress import Interrupted, Progress
 from labelsure.scoring import features
-from labelsure.store import Store
+from labelsure.store import Store, versions
 from labelsure.store.tables import DatasetRow, new_id
 
 
@@ -91,6 +90,6 @@ class FeatureCache:
 
     def _contents(self, dataset: Dataset) -> Iterator[tuple[int, Any]]:
         if self.preprocessing.kind == "image":
-            return stored.images(self._store, self._row).read(list(self.missing))
+            return versions.images(self._store, self._row).read(list(self.missing))
         texts = dict(zip(*dataset.items.select(["key", "text"]).to_pydict().values(), strict=True))
         return ((key, texts[key]) for key in sorted(self.missing))

@@ -8,11 +8,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from labelsure.bridge import stored
 from labelsure.models.options import NetworkOptions
 from labelsure.models.progress import Progress
 from labelsure.scoring import features
-from labelsure.store import Store
+from labelsure.store import Store, versions
 from labelsure.store.tables import DatasetRow
 
 
@@ -23,7 +22,7 @@ def mapped_pixels(
     places = defaultdict(list)
     for place, key in enumerate(keys):
         places[key].append(place)
-    keyed, contents = itertools.tee(stored.images(store, row).read(places))
+    keyed, contents = itertools.tee(versions.images(store, row).read(places))
     decoded = features.pixels((data for _, data in contents), options, store.settings)
     with tempfile.TemporaryFile(dir=store.settings.data_dir) as file:
         for done, ((key, _), pixels) in enumerate(zip(keyed, decoded, strict=True)):

@@ -1,1 +1,0 @@
-"""Between datasets and tensors. Training and the scoring endpoint both cross here."""
