@@ -11,25 +11,24 @@ from fastapi import Depends, FastAPI
 from fastapi.security import HTTPBearer
 
 from labelsure.dispatch import Dispatcher
-from labelsure.service import (
+from labelsure.service import items, page
+from labelsure.service.http import problems
+from labelsure.service.http.context import Services
+from labelsure.service.http.guard import Guard
+from labelsure.service.http.request_log import RequestLog
+from labelsure.service.http.vanishing import explain_missing_files
+from labelsure.service.routes import (
     datasets,
     exports,
     imports,
-    items,
     jobs,
     label_studio,
     models,
     operations,
-    page,
-    problems,
     reviews,
     sign_in,
 )
-from labelsure.service.context import Services
-from labelsure.service.guard import Guard
-from labelsure.service.observer import Observer
 from labelsure.service.sweeper import sweep_for_ever
-from labelsure.service.vanishing import explain_missing_files
 from labelsure.store import Store
 
 
@@ -45,7 +44,7 @@ def create_app(store: Store, key: str) -> FastAPI:
     )
     app.state.services = Services(store, Dispatcher(store.settings))
     app.add_middleware(Guard, key=key, store=store)
-    app.add_middleware(Observer)
+    app.add_middleware(RequestLog)
     problems.install(app)
     # Guard checks the key. This only tells readers of the OpenAPI document about it.
     bearer = Depends(HTTPBearer(auto_error=False))

@@ -18,7 +18,7 @@ from labelsure.datasets.dataset import load_manifest
 from labelsure.datasets.images import decode
 from labelsure.datasets.table_features import FeatureColumn, feature_places
 from labelsure.errors import Conflict, TooLarge
-from labelsure.service.context import Context
+from labelsure.service.http.context import Context
 from labelsure.store import Store, versions
 from labelsure.store.tables import DatasetRow
 

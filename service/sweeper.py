@@ -3,8 +3,8 @@
 import asyncio
 import logging
 
-from labelsure.service import once
-from labelsure.service.context import Services
+from labelsure.service.http import idempotency
+from labelsure.service.http.context import Services
 from labelsure.store import deletions, jobs
 
 log = logging.getLogger(__name__)
@@ -18,7 +18,7 @@ async def sweep_for_ever(services: Services) -> None:
             services.dispatcher.send(job)
         services.dispatcher.prune()
         with store.database.writing() as session:
-            once.forget_old(session)
+            idempotency.forget_old(session)
         deletions.remove_due(store)
         janitor.drop_local_copies()
 

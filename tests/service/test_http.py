@@ -1,7 +1,7 @@
 import httpx
 import pytest
 
-from labelsure.service.auth import ensure_key, key_file
+from labelsure.service.http.auth import ensure_key, key_file
 from labelsure.settings import Settings
 from tests.samples import KEY, csv_bytes, table_rows, upload
 

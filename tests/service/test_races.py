@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import pytest
 
-from labelsure.service import download
+from labelsure.service.http import download
 from labelsure.store import deletions
 from labelsure.store.blobs import Blobs
 from tests.deployments import InProcess

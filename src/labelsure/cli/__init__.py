@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from labelsure.cli import audit, keys
+from labelsure.cli import audit, key_commands
 from labelsure.cli.startup import DataDir, open_database, open_store, read_settings, using_storage
 from labelsure.errors import LabelsureError
 
@@ -32,7 +32,7 @@ def serve(host: str = "127.0.0.1", port: int = 8000, data_dir: DataDir = None) -
     import uvicorn
 
     from labelsure.service.app import create_app
-    from labelsure.service.auth import ensure_key, key_file, stored_key
+    from labelsure.service.http.auth import ensure_key, key_file, stored_key
     from labelsure.worker.supervisor import running_workers
 
     store = open_store(data_dir)
@@ -125,7 +125,7 @@ def demo(url: str = "http://127.0.0.1:8000", data_dir: DataDir = None) -> None:
     """Send a running service handwritten digits with some wrong labels, and show what it finds."""
     from labelsure.client import Client
     from labelsure.demo import run
-    from labelsure.service.auth import stored_key
+    from labelsure.service.http.auth import stored_key
 
     key = stored_key(read_settings(data_dir))
     if key is None:
@@ -134,7 +134,7 @@ def demo(url: str = "http://127.0.0.1:8000", data_dir: DataDir = None) -> None:
 
 
 app.command("audit")(audit.command)
-app.add_typer(keys.app, name="keys")
+app.add_typer(key_commands.app, name="keys")
 
 
 def main() -> None:

@@ -120,7 +120,7 @@ def _check_output(path: Path, output: Path) -> None:
 def _connect(url: str) -> "Client":
     from labelsure.client import Client
     from labelsure.client.connection import LOOPBACK
-    from labelsure.service.auth import stored_key
+    from labelsure.service.http.auth import stored_key
 
     settings = read_settings(None)
     # The key in the data folder is this machine's, and goes to no other.

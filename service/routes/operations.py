@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from labelsure.service.context import Context
+from labelsure.service.http.context import Context
 from labelsure.store import Store, pairing, workers
 from labelsure.store.database import CONNECTION_ERRORS
 from labelsure.store.tables import JobRow

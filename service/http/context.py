@@ -39,7 +39,7 @@ async def _take_turn(context: Context) -> AsyncIterator[None]:
         yield
 
 
-# A dependency of every route that writes to the database. `Once` includes it.
+# A dependency of every route that writes to the database. `Idempotent` includes it.
 WRITES = Depends(_take_turn, scope="function")
 Offset = Annotated[int, Query(ge=0, lt=2**53)]
 Limit = Annotated[int, Query(ge=1, le=10_000)]

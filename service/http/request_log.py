@@ -9,7 +9,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from labelsure import logs
-from labelsure.service.problems import to_problem
+from labelsure.service.http.problems import to_problem
 from labelsure.store.tables import new_id
 
 REQUESTS = Histogram(
@@ -24,7 +24,7 @@ _PLAIN_ID = re.compile(r"[\w-]{1,64}", re.ASCII)
 log = logging.getLogger(__name__)
 
 
-class Observer:
+class RequestLog:
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
 

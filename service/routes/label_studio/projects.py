@@ -9,10 +9,10 @@ from sqlalchemy import select
 from labelsure.errors import Conflict
 from labelsure.label_studio.link import Source, control_of
 from labelsure.label_studio.server import ServerError, connect, require_configured
-from labelsure.service.context import Context, Services
-from labelsure.service.datasets import ImportStarted, import_job, start_import
-from labelsure.service.jobs import JobRead
-from labelsure.service.once import Once, Receipt
+from labelsure.service.http.context import Context, Services
+from labelsure.service.http.idempotency import Idempotent, Receipt
+from labelsure.service.routes.datasets import ImportStarted, import_job, start_import
+from labelsure.service.routes.jobs import JobRead
 from labelsure.store import jobs
 from labelsure.store.database import require
 from labelsure.store.tables import DatasetRow, JobRow, ModelRow, new_id
@@ -48,7 +48,7 @@ class Pull(_Body):
 
 
 @router.post("/import", status_code=202)
-def import_project(context: Context, once: Once, body: ProjectImport) -> ImportStarted:
+def import_project(context: Context, receipt: Idempotent, body: ProjectImport) -> ImportStarted:
     """Make a dataset of a project. A repeat adds its new tasks and votes to the same dataset."""
     try:
         with connect(context.store.settings, _PROJECT_SECONDS) as server:
@@ -61,7 +61,7 @@ def import_project(context: Context, once: Once, body: ProjectImport) -> ImportS
         project_created_at=project.created_at,
         control=control_of(project, body.control).name,
     )
-    with once.writing() as session:
+    with receipt.writing() as session:
         row = None
         for dataset_id, stored in session.execute(select(DatasetRow.id, DatasetRow.source)):
             earlier = stored.get("label_studio")
@@ -74,30 +74,30 @@ def import_project(context: Context, once: Once, body: ProjectImport) -> ImportS
         source.reviewers = source.reviewers if body.reviewers is None else body.reviewers
         row.source = {"label_studio": source.model_dump()}
         job = import_job(row.id, {"label_studio": True, "trusted_sample": body.trusted_sample})
-        reply = start_import(session, context, once, row, job)
+        reply = start_import(session, context, receipt, row, job)
     context.dispatcher.send(job)
     return reply
 
 
 @router.post("/push", status_code=202)
-def push_suggestions(context: Context, once: Once, body: Push) -> JobRead:
+def push_suggestions(context: Context, receipt: Idempotent, body: Push) -> JobRead:
     """Give each task the model's suggested label, scored so that the most suspect sort first."""
     dataset_id = context.store.database.get(ModelRow, body.model_id).dataset_id
-    return _start(context, once, dataset_id, {"action": "push", "model_id": body.model_id})
+    return _start(context, receipt, dataset_id, {"action": "push", "model_id": body.model_id})
 
 
 @router.post("/pull", status_code=202)
-def pull_verdicts(context: Context, once: Once, body: Pull) -> JobRead:
+def pull_verdicts(context: Context, receipt: Idempotent, body: Pull) -> JobRead:
     """Record as reviews the annotations that answer pushed suggestions."""
-    return _start(context, once, body.dataset_id, {"action": "pull"})
+    return _start(context, receipt, body.dataset_id, {"action": "pull"})
 
 
-def _start(context: Services, once: Receipt, dataset_id: str, config: dict[str, Any]) -> JobRead:
+def _start(context: Services, receipt: Receipt, dataset_id: str, config: dict[str, Any]) -> JobRead:
     require_configured(context.store.settings)
     job = JobRow(dataset_id=dataset_id, kind="label_studio", queue=SHORT_QUEUE, config=config)
-    with once.writing() as session:
+    with receipt.writing() as session:
         Source.of(require(session, DatasetRow, dataset_id))
         jobs.enqueue(session, context.store, job)
-        reply = once.keep(session, JobRead.model_validate(job), dataset_id)
+        reply = receipt.keep(session, JobRead.model_validate(job), dataset_id)
     context.dispatcher.send(job)
     return reply

@@ -6,7 +6,7 @@ from typing import Any
 from fastapi import Depends, Request
 
 from labelsure.errors import TooLarge
-from labelsure.service.context import Context
+from labelsure.service.http.context import Context
 
 
 def at_most_max_instances(field: str) -> Any:

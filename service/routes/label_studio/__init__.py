@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter
 
-from labelsure.service.label_studio import backend, projects
+from labelsure.service.routes.label_studio import backend, projects
 
 router = APIRouter(prefix="/v1", tags=["Label Studio"])
 router.include_router(projects.router)

@@ -15,8 +15,8 @@ from sqlalchemy import delete
 from sqlalchemy.orm import Session
 
 from labelsure.errors import InvalidInput
-from labelsure.service.auth import offered_key
-from labelsure.service.context import WRITES, Context
+from labelsure.service.http.auth import offered_key
+from labelsure.service.http.context import WRITES, Context
 from labelsure.store.database import Database
 from labelsure.store.tables import ReceiptRow
 
@@ -109,4 +109,4 @@ async def _receipt(
     return receipt
 
 
-Once = Annotated[Receipt, Depends(_receipt)]
+Idempotent = Annotated[Receipt, Depends(_receipt)]

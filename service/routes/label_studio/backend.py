@@ -13,8 +13,8 @@ from labelsure.datasets.dataset import Summary
 from labelsure.errors import InvalidInput, NotFound, listed
 from labelsure.label_studio.config import Control, controls
 from labelsure.label_studio.predictions import model_version
-from labelsure.service.context import Context
-from labelsure.service.limits import at_most_max_instances
+from labelsure.service.http.context import Context
+from labelsure.service.http.limits import at_most_max_instances
 from labelsure.store import Store
 from labelsure.store.tables import DatasetRow, ModelRow
 
@@ -106,7 +106,7 @@ async def backend_webhook(context: Context, model_id: str) -> dict[str, str]:
 @router.post("/predict", dependencies=[at_most_max_instances("tasks")])
 def backend_predict(context: Context, model_id: str, body: Predict) -> Predictions:
     """A suggested label for each task that can be scored in time."""
-    from labelsure.service.label_studio.predicting import predict
+    from labelsure.service.routes.label_studio.predicting import predict
 
     dataset_id, summary = _dataset_of(context.store, model_id)
     control = _control_for(summary, body.label_config)

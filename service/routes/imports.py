@@ -6,8 +6,8 @@ from fastapi import APIRouter, Request
 from pydantic import BaseModel, Field
 
 from labelsure.errors import NotFound
-from labelsure.service.context import Context, Limit, Offset, Page, page_of_rows
-from labelsure.service.polling import Status, Wait, until_ended
+from labelsure.service.http.context import Context, Limit, Offset, Page, page_of_rows
+from labelsure.service.http.polling import Status, Wait, until_ended
 from labelsure.store.tables import DatasetRow, JobRow
 
 router = APIRouter(prefix="/v1/datasets/{dataset_id}/imports", tags=["datasets"])

@@ -8,7 +8,7 @@ from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from labelsure.service.auth import offered_key
+from labelsure.service.http.auth import offered_key
 from labelsure.store import Store, api_keys, jobs
 
 # Each matches a method and a path. The page's own files hold no data.

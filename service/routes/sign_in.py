@@ -3,8 +3,8 @@
 from fastapi import APIRouter, HTTPException, Request, Response
 from pydantic import BaseModel
 
-from labelsure.service.auth import offered_key
-from labelsure.service.context import WRITES, Context
+from labelsure.service.http.auth import offered_key
+from labelsure.service.http.context import WRITES, Context
 from labelsure.store import sign_in
 
 router = APIRouter(prefix="/v1", tags=["operations"])

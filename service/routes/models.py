@@ -14,10 +14,11 @@ from labelsure.models.options import FLAG_THRESHOLD
 from labelsure.models.report.schema import Interval, Report
 from labelsure.scoring.formats import with_flags
 from labelsure.scoring.instances import ScoreRequest
-from labelsure.service import download, scores
-from labelsure.service.context import WRITES, Context, Limit, Offset, Page, page_of_rows
-from labelsure.service.limits import at_most_max_instances
-from labelsure.service.scores import Score
+from labelsure.service.http import download
+from labelsure.service.http.context import WRITES, Context, Limit, Offset, Page, page_of_rows
+from labelsure.service.http.limits import at_most_max_instances
+from labelsure.service.routes import scores
+from labelsure.service.routes.scores import Score
 from labelsure.store import Store, deletions
 from labelsure.store.blobs import place
 from labelsure.store.database import require

@@ -13,7 +13,7 @@ from sqlalchemy.exc import DataError
 from starlette.exceptions import HTTPException
 
 from labelsure.errors import LabelsureError, QueueFull
-from labelsure.service.once import AlreadyDone
+from labelsure.service.http.idempotency import AlreadyDone
 from labelsure.store.faults import is_disk_full, is_outage
 
 log = logging.getLogger(__name__)
@@ -70,7 +70,7 @@ def to_problem(error: Exception) -> Response:
 
 
 def install(app: FastAPI) -> None:
-    """Replace FastAPI's own two handlers. `Observer` answers for every other error."""
+    """Replace FastAPI's own two handlers. `RequestLog` answers for every other error."""
 
     async def handle(_request: Request, error: Exception) -> Response:
         return to_problem(error)

@@ -18,9 +18,9 @@ from labelsure.models.options import (
     PdlcOptions,
 )
 from labelsure.models.progress import Epoch
-from labelsure.service.context import WRITES, Context, Limit, Offset, Page, page_of_rows
-from labelsure.service.once import Once
-from labelsure.service.polling import Status, Wait, until_ended
+from labelsure.service.http.context import WRITES, Context, Limit, Offset, Page, page_of_rows
+from labelsure.service.http.idempotency import Idempotent
+from labelsure.service.http.polling import Status, Wait, until_ended
 from labelsure.store import Store, jobs, workers
 from labelsure.store.database import require
 from labelsure.store.tables import DatasetRow, JobRow
@@ -122,19 +122,19 @@ def _queue(session: Session, options: Options, dataset: DatasetRow) -> str:
 
 @router.post("", status_code=202)
 def create_job(
-    context: Context, once: Once, body: Annotated[JobCreate, Body(examples=EXAMPLES)]
+    context: Context, receipt: Idempotent, body: Annotated[JobCreate, Body(examples=EXAMPLES)]
 ) -> JobRead:
     """Train a model and score the dataset. The job waits for an import that is still running."""
     config = body.model_dump(exclude={"dataset_id"})
     job = JobRow(dataset_id=body.dataset_id, kind="train", config=config)
-    with once.writing() as session:
+    with receipt.writing() as session:
         dataset = require(session, DatasetRow, body.dataset_id)
         if dataset.status == "failed":
             raise InvalidInput(f"The dataset's import failed. {dataset.error}")
         body.require_kind(dataset.summary.get("kind"))
         job.queue = _queue(session, body, dataset)
         jobs.enqueue(session, context.store, job)
-        reply = once.keep(session, JobRead.model_validate(job), dataset.id)
+        reply = receipt.keep(session, JobRead.model_validate(job), dataset.id)
     context.dispatcher.send(job)
     return reply
 

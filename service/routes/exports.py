@@ -10,8 +10,8 @@ from labelsure.datasets.dataset import IMAGE_SHARDS, ORIGINALS, load_manifest
 from labelsure.datasets.export import cleaned_rows
 from labelsure.label_studio import predictions
 from labelsure.review import decisions
-from labelsure.service.context import Context
-from labelsure.service.download import attachment
+from labelsure.service.http.context import Context
+from labelsure.service.http.download import attachment
 from labelsure.store import Store, deletions, versions
 from labelsure.store.blobs import place
 from labelsure.store.tables import DatasetRow, ModelRow

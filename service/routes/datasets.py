@@ -13,9 +13,17 @@ from sqlalchemy.orm import Session
 from labelsure.datasets.dataset import Summary, load_rejects
 from labelsure.datasets.raw_table import ColumnMapping, Reject
 from labelsure.errors import InvalidInput
-from labelsure.service.context import WRITES, Context, Limit, Offset, Page, Services, page_of_rows
-from labelsure.service.once import Once, Receipt
-from labelsure.service.problems import describe
+from labelsure.service.http.context import (
+    WRITES,
+    Context,
+    Limit,
+    Offset,
+    Page,
+    Services,
+    page_of_rows,
+)
+from labelsure.service.http.idempotency import Idempotent, Receipt
+from labelsure.service.http.problems import describe
 from labelsure.store import deletions, jobs
 from labelsure.store.blobs import place
 from labelsure.store.database import require
@@ -63,14 +71,14 @@ class ImportStarted(DatasetRead):
 
 
 def start_import(
-    session: Session, context: Services, once: Receipt, row: DatasetRow, job: JobRow
+    session: Session, context: Services, receipt: Receipt, row: DatasetRow, job: JobRow
 ) -> ImportStarted:
     """Queue the job in this transaction, and keep the reply."""
     row.status = "importing"
     session.add(row)
     session.flush()
     jobs.enqueue(session, context.store, job)
-    return once.keep(session, ImportStarted(**dict(show_dataset(row)), import_id=job.id), row.id)
+    return receipt.keep(session, ImportStarted(**dict(show_dataset(row)), import_id=job.id), row.id)
 
 
 def import_job(dataset_id: str, config: dict[str, Any]) -> JobRow:
@@ -81,7 +89,7 @@ def import_job(dataset_id: str, config: dict[str, Any]) -> JobRow:
 
 @contextmanager
 def _uploading(
-    context: Services, once: Receipt, job: JobRow, file: UploadFile
+    context: Services, receipt: Receipt, job: JobRow, file: UploadFile
 ) -> Iterator[Session]:
     """Store the job's file. It is kept if the block's transaction commits."""
     store, drafts = context.store, jobs.drafts(job, attempt=0)
@@ -93,7 +101,7 @@ def _uploading(
     with blobs.creating(blobs.root / upload) as draft, draft.open("wb") as copy:
         shutil.copyfileobj(file.file, copy, 2**20)
     try:
-        with once.writing() as session:
+        with receipt.writing() as session:
             yield session
             deletions.cancel(session, upload)
     except Exception as error:
@@ -121,7 +129,7 @@ def _config(file: UploadFile, mapping: str, trusted_sample: str) -> dict[str, An
 @router.post("", status_code=202)
 def create_dataset(
     context: Context,
-    once: Once,
+    receipt: Idempotent,
     file: UploadFile,
     name: Annotated[str | None, Form(max_length=200)] = None,
     trusted_sample: TrustedSample = "unknown",
@@ -131,14 +139,14 @@ def create_dataset(
     name = _storable(name or file.filename or "")
     row = DatasetRow(id=new_id(), name=name, trusted_sample=trusted_sample)
     job = import_job(row.id, _config(file, mapping, trusted_sample))
-    with _uploading(context, once, job, file) as session:
-        return start_import(session, context, once, row, job)
+    with _uploading(context, receipt, job, file) as session:
+        return start_import(session, context, receipt, row, job)
 
 
 @router.post("/{dataset_id}/items", status_code=202)
 def append_items(
     context: Context,
-    once: Once,
+    receipt: Idempotent,
     dataset_id: str,
     file: UploadFile,
     trusted_sample: TrustedSample = "unknown",
@@ -147,8 +155,10 @@ def append_items(
     """Add items or votes. If the file cannot be used, its import says why and nothing changes."""
     context.store.database.get(DatasetRow, dataset_id)
     job = import_job(dataset_id, _config(file, mapping, trusted_sample))
-    with _uploading(context, once, job, file) as session:
-        return start_import(session, context, once, require(session, DatasetRow, dataset_id), job)
+    with _uploading(context, receipt, job, file) as session:
+        return start_import(
+            session, context, receipt, require(session, DatasetRow, dataset_id), job
+        )
 
 
 @router.get("")

@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator
 from fastapi import Request
 
 from labelsure.errors import Conflict
-from labelsure.service.context import Context
+from labelsure.service.http.context import Context
 from labelsure.store.tables import DatasetRow, ModelRow
 
 _TABLES = {"model_id": ModelRow, "dataset_id": DatasetRow}

@@ -8,8 +8,8 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from labelsure.review.queue import Queue, QueueRequest, next_queue
 from labelsure.review.record import ReviewsCreate, checked_rows
-from labelsure.service.context import Context, Limit, Offset, Page
-from labelsure.service.once import Once
+from labelsure.service.http.context import Context, Limit, Offset, Page
+from labelsure.service.http.idempotency import Idempotent
 from labelsure.store import reviews
 from labelsure.store.database import require
 from labelsure.store.tables import DatasetRow
@@ -36,13 +36,15 @@ class ReviewRead(BaseModel):
 
 
 @router.post("/datasets/{dataset_id}/reviews")
-def add_reviews(context: Context, once: Once, dataset_id: str, body: ReviewsCreate) -> Recorded:
+def add_reviews(
+    context: Context, receipt: Idempotent, dataset_id: str, body: ReviewsCreate
+) -> Recorded:
     """Record reviews, all or none. The next job learns from them as trusted labels."""
     rows = checked_rows(context.store, dataset_id, body)
-    with once.writing() as session:
+    with receipt.writing() as session:
         recorded = len(reviews.record(session, dataset_id, rows))
         reviewed = len(reviews.standing(session, dataset_id))
-        return once.keep(session, Recorded(recorded=recorded, reviewed=reviewed))
+        return receipt.keep(session, Recorded(recorded=recorded, reviewed=reviewed))
 
 
 @router.get("/datasets/{dataset_id}/reviews")

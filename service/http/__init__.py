@@ -1,0 +1,1 @@
+"""What all routes share: access, limits, idempotency, errors and the request log."""
