@@ -28,7 +28,7 @@ from labelsure.dispatch import Dispatcher
 from labelsure.service.app import create_app
 from labelsure.settings import Settings
 from labelsure.store import Store, jobs, pairing
-from labelsure.worker import consumer, runner
+from labelsure.worker.process import consumer, runner
 from tests.samples import KEY, wait_for
 
 ROOT = Path(__file__).parents[1]

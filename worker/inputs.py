@@ -14,7 +14,7 @@ from labelsure.scoring.pixels import mapped_pixels
 from labelsure.store.jobs import LeaseLost
 from labelsure.store.tables import DatasetRow
 from labelsure.store.versions import version_folder
-from labelsure.worker.reporting import Reporter
+from labelsure.worker.process.progress import JobProgress
 from labelsure.worker.sharding import fan_out
 
 # Encoding takes about this share of a job's time when nothing is cached.
@@ -23,7 +23,7 @@ DECODING_SHARE = 0.01
 
 
 def prepare_inputs(
-    row: DatasetRow, dataset: Dataset, card: Card, progress: Reporter
+    row: DatasetRow, dataset: Dataset, card: Card, progress: JobProgress
 ) -> tuple[Preprocessing, Tensor, float]:
     """How the items become inputs, the inputs, and the share of the job that this took."""
     store, kind = progress.lease.store, card.preprocessing.kind

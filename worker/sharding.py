@@ -9,7 +9,7 @@ from labelsure.scoring.feature_cache import FeatureCache
 from labelsure.store import jobs, workers
 from labelsure.store.tables import DatasetRow, JobRow
 from labelsure.store.versions import version_folder
-from labelsure.worker.reporting import Reporter
+from labelsure.worker.process.progress import JobProgress
 
 # More shards than workers, so that a fast worker takes more of them.
 SHARDS_PER_WORKER = 4
@@ -51,6 +51,6 @@ def run(lease: jobs.Lease) -> None:
     keys = dataset.items["key"].unique().to_numpy()
     size, shard = math.ceil(len(keys) / job.config["shards"]), job.config["shard"]
     cache = FeatureCache(store, row, row.summary["kind"], keys[shard * size : (shard + 1) * size])
-    cache.fill(dataset, Reporter(lease))
+    cache.fill(dataset, JobProgress(lease))
     with lease.writing() as (session, job):
         jobs.finish(session, job, "succeeded")

@@ -21,12 +21,12 @@ from labelsure.store import jobs
 from labelsure.store.tables import DatasetRow, JobRow, ModelRow, new_id
 from labelsure.store.versions import version_folder
 from labelsure.worker.inputs import prepare_inputs
-from labelsure.worker.journal import StoredJournal
-from labelsure.worker.reporting import Reporter
+from labelsure.worker.jobs.checkpoints import StoredCheckpoints
+from labelsure.worker.process.progress import JobProgress
 
 
 def run(lease: jobs.Lease) -> None:
-    store, progress = lease.store, Reporter(lease)
+    store, progress = lease.store, JobProgress(lease)
     job = store.database.get(JobRow, lease.job_id)
     row = store.database.get(DatasetRow, job.dataset_id)
     if row.version is None:
@@ -48,7 +48,7 @@ def run(lease: jobs.Lease) -> None:
 
     card.preprocessing, inputs, done = prepare_inputs(row, dataset, card, progress)
     card.preprocessing.features_version = source.FEATURES_VERSION
-    journal = StoredJournal(progress, job, card, labels)
+    journal = StoredCheckpoints(lease, progress, card, labels)
     model, scores, fitted = models.train(
         card,
         inputs,

@@ -37,7 +37,7 @@ def service(tmp_path_factory):
 def client(service):
     """Checks how far the peak memory of the API and of the importer rose during the test."""
     api, client, _ = service
-    importer = api.descendants("labelsure.worker.runner", "short")
+    importer = api.descendants("labelsure.worker.process.runner", "short")
     folders = [Path(f"/proc/{process.pid}") for process in (api.running, *importer)]
 
     def peak():

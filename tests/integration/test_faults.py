@@ -102,7 +102,7 @@ class Saboteur:
         hosts = self.deployment.named("worker") or self.deployment.named("api")
         if victim in ("runner", "consumer"):
             for host in hosts:
-                for child in host.descendants(f"labelsure.worker.{victim}", queue):
+                for child in host.descendants(f"labelsure.worker.process.{victim}", queue):
                     with suppress(psutil.NoSuchProcess):
                         child.kill()
         elif victim == "connections":

@@ -3,9 +3,9 @@
 import pytest
 
 from labelsure.errors import InvalidInput, LabelsureError
+from labelsure.label_studio import predicting
 from labelsure.label_studio.config import controls
 from labelsure.label_studio.server import connect
-from labelsure.service.routes.label_studio import predicting
 from labelsure.settings import Settings
 from labelsure.store import Store
 from tests.samples import KEY, csv_bytes, table_rows, upload

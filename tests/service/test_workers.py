@@ -50,7 +50,7 @@ def own(tmp_path_factory):
 
 
 def kill_the_runner(service):
-    (runner,) = service.descendants("labelsure.worker.runner", "train")
+    (runner,) = service.descendants("labelsure.worker.process.runner", "train")
     runner.kill()
 
 

@@ -5,7 +5,7 @@ import time
 import pytest
 
 from labelsure.store import deletions, jobs, pairing
-from labelsure.worker import runner
+from labelsure.worker.process import runner
 from tests.deployments import InProcess
 from tests.samples import csv_bytes, table_rows
 

@@ -106,7 +106,7 @@ async def backend_webhook(context: Context, model_id: str) -> dict[str, str]:
 @router.post("/predict", dependencies=[at_most_max_instances("tasks")])
 def backend_predict(context: Context, model_id: str, body: Predict) -> Predictions:
     """A suggested label for each task that can be scored in time."""
-    from labelsure.service.routes.label_studio.predicting import predict
+    from labelsure.label_studio.predicting import predict
 
     dataset_id, summary = _dataset_of(context.store, model_id)
     control = _control_for(summary, body.label_config)

@@ -33,7 +33,7 @@ def serve(host: str = "127.0.0.1", port: int = 8000, data_dir: DataDir = None) -
 
     from labelsure.service.app import create_app
     from labelsure.service.http.auth import ensure_key, key_file, stored_key
-    from labelsure.worker.supervisor import running_workers
+    from labelsure.worker.process.supervisor import running_workers
 
     store = open_store(data_dir)
     settings = store.settings
@@ -71,7 +71,7 @@ def _sign_in_link(store: "Store", url: str) -> str:
 @app.command()
 def worker(data_dir: DataDir = None) -> None:
     """Run Celery workers, on the GPU where there is one."""
-    from labelsure.worker.supervisor import running_workers
+    from labelsure.worker.process.supervisor import running_workers
 
     open_store(data_dir)
     with running_workers(), suppress(KeyboardInterrupt):

@@ -77,7 +77,7 @@ def _answers(client: Client) -> bool:
 
 if __name__ == "__main__":
     from labelsure.cli import main
-    from labelsure.worker.processes import follow_parent
+    from labelsure.worker.process.lifetime import follow_parent
 
     follow_parent()
     main()

@@ -1,4 +1,7 @@
-"""A job's life. The row is the truth: a broker message is only a hint to look at it."""
+"""A job's states, from queued to finished. They are kept in its row.
+
+A broker message holds only the job's id, so a lost or repeated one does no harm.
+"""
 
 import time
 from collections.abc import Iterator
@@ -22,6 +25,10 @@ ACTIVE = ("queued", "running")
 
 class LeaseLost(Exception):
     """The job was cancelled, deleted or handed to another worker."""
+
+
+class Requeued(Exception):
+    """The attempt has queued its own job again, and ends. This is no failure."""
 
 
 @dataclass(frozen=True)
@@ -70,7 +77,7 @@ class Lease:
             finish(session, job, "failed", error)
 
     def hand_back(self) -> None:
-        """Give the job up through no fault of its own."""
+        """Queue the job again, without counting a failure."""
         with self.writing() as (_, job):
             requeue(job)
 

@@ -11,11 +11,11 @@ from labelsure.store import deletions, jobs
 from labelsure.store.blobs import place
 from labelsure.store.database import require
 from labelsure.store.tables import DatasetRow, JobRow, new_id
-from labelsure.worker.reporting import Reporter
+from labelsure.worker.process.progress import JobProgress
 
 
 def run(lease: jobs.Lease) -> None:
-    store, progress = lease.store, Reporter(lease)
+    store, progress = lease.store, JobProgress(lease)
     job = store.database.get(JobRow, lease.job_id)
     before = store.database.get(DatasetRow, job.dataset_id)
     upload, version = store.blobs.upload(before.id, job.id), new_id()

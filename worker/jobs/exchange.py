@@ -12,7 +12,7 @@ from labelsure.review.decisions import read_decisions
 from labelsure.store import jobs, reviews
 from labelsure.store.tables import DatasetRow, JobRow, ModelRow
 from labelsure.store.versions import version_folder
-from labelsure.worker.reporting import Reporter
+from labelsure.worker.process.progress import JobProgress
 
 
 def run(lease: jobs.Lease) -> None:
@@ -20,7 +20,7 @@ def run(lease: jobs.Lease) -> None:
     job = store.database.get(JobRow, lease.job_id)
     row = store.database.get(DatasetRow, job.dataset_id)
     pushing = job.config["action"] == "push"
-    progress = partial(Reporter(lease), "pushing" if pushing else "pulling")
+    progress = partial(JobProgress(lease), "pushing" if pushing else "pulling")
     progress(0)
     with connect(store.settings) as server:
         link = Link.open(server, row)

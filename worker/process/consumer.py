@@ -18,8 +18,8 @@ from labelsure.settings import Settings
 from labelsure.store import Store, deletions, jobs, workers
 from labelsure.store.database import CONNECTION_ERRORS
 from labelsure.store.tables import JobRow, WorkerRow, new_id
-from labelsure.worker import processes
-from labelsure.worker.child import Child
+from labelsure.worker.process import lifetime
+from labelsure.worker.process.child import Child
 
 log = logging.getLogger("labelsure.worker")
 
@@ -52,7 +52,7 @@ def run_job(store: Store, dispatcher: Dispatcher, child: Child, job_id: str) -> 
             dispatcher.send(other)
 
 
-def _keep_house(store: Store, worker: WorkerRow) -> None:
+def _heartbeat(store: Store, worker: WorkerRow) -> None:
     """Say that this worker is alive, and drop this machine's copies of what was deleted."""
     janitor, seconds = deletions.Janitor(store), store.settings.lease_seconds
     while True:
@@ -64,7 +64,7 @@ def _keep_house(store: Store, worker: WorkerRow) -> None:
 
 
 def main(queue: str) -> None:
-    processes.follow_parent()
+    lifetime.follow_parent()
     logs.configure(Settings().log_level)
     # With a receiver here, Celery leaves the logging as it is.
     setup_logging.connect(lambda **_: None, weak=False)
@@ -74,7 +74,7 @@ def main(queue: str) -> None:
     dispatcher, device = Dispatcher(store.settings), child.device()
     queues = [queue] if device == "cpu" else [workers.GPU_QUEUE, queue]
     worker = WorkerRow(id=new_id(), host=socket.gethostname(), device=device, queues=queues)
-    threading.Thread(target=_keep_house, args=[store, worker], daemon=True).start()
+    threading.Thread(target=_heartbeat, args=[store, worker], daemon=True).start()
 
     def task(job_id: str) -> None:
         with logs.about(job_id=job_id):

@@ -8,8 +8,9 @@ import threading
 
 
 def start(module: str, *arguments: str, answers: bool = False) -> "subprocess.Popen[bytes]":
-    # -P keeps the user's own files off the import path. A group of its own keeps Ctrl-C for
-    # the parent, which then closes the pipe. In a session of its own, Linux would ignore its nice.
+    # -P keeps the working folder off the import path. The child gets its own process group, so
+    # that Ctrl-C reaches only the parent. It stays in the session, because Linux compares nice
+    # values only within one.
     return subprocess.Popen(
         [sys.executable, "-P", "-m", module, *arguments],
         stdin=subprocess.PIPE,

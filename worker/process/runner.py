@@ -26,14 +26,14 @@ from labelsure.store.faults import is_disk_full, is_outage
 from labelsure.store.jobs import Lease, LeaseLost
 from labelsure.store.tables import JobRow
 from labelsure.store.workers import TRAIN_QUEUE
-from labelsure.worker import processes, reporting
+from labelsure.worker.process import lifetime, progress
 
 # For each kind of job, the module whose `run` does it.
 MODULES = {
-    "import": "labelsure.worker.importing",
+    "import": "labelsure.worker.jobs.importing",
     "train": "labelsure.worker.training",
     "encode": "labelsure.worker.sharding",
-    "label_studio": "labelsure.worker.label_studio",
+    "label_studio": "labelsure.worker.jobs.exchange",
 }
 # So that a short outage does not use up a job's attempts.
 OUTAGE_PAUSE_SECONDS = 5
@@ -48,12 +48,14 @@ def attempt(lease: Lease) -> None:
         import_module(MODULES[job.kind]).run(replace(lease, store=store))
     except LeaseLost:
         raise
+    except jobs.Requeued:
+        pass
     except Interrupted:
         lease.hand_back()
     except LabelsureError as error:
         lease.fail(str(error))
     except Exception as error:
-        # A job whose dataset was deleted fails for that reason alone, and needs no log.
+        # This raises LeaseLost if the job was cancelled or deleted, which explains the error.
         lease.renew()
         log.exception("The attempt failed")
         if is_outage(error):
@@ -95,8 +97,8 @@ def _release_memory() -> None:
 
 
 def main(queue: str) -> None:
-    signal.signal(signal.SIGTERM, lambda *_: reporting.stopping.set())
-    requests = processes.follow_parent()
+    signal.signal(signal.SIGTERM, lambda *_: progress.stopping.set())
+    requests = lifetime.follow_parent()
     # Whatever a library prints must not be taken for an answer.
     answers = os.dup(1)
     os.dup2(2, 1)

@@ -6,23 +6,23 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from labelsure.store.workers import SHORT_QUEUE, TRAIN_QUEUE
-from labelsure.worker import processes
-from labelsure.worker.child import SAVE_SECONDS
+from labelsure.worker.process import lifetime
+from labelsure.worker.process.child import SAVE_SECONDS
 
-_CONSUMER = "labelsure.worker.consumer"
+_CONSUMER = "labelsure.worker.process.consumer"
 
 
 @contextmanager
 def running_workers() -> Iterator[None]:
-    workers = {queue: processes.start(_CONSUMER, queue) for queue in (SHORT_QUEUE, TRAIN_QUEUE)}
+    workers = {queue: lifetime.start(_CONSUMER, queue) for queue in (SHORT_QUEUE, TRAIN_QUEUE)}
     stopping = threading.Event()
 
     def revive() -> None:
         while not stopping.wait(1):
             for queue, process in workers.items():
                 if process.poll() is not None:
-                    processes.stop(process)
-                    workers[queue] = processes.start(_CONSUMER, queue)
+                    lifetime.stop(process)
+                    workers[queue] = lifetime.start(_CONSUMER, queue)
 
     reviver = threading.Thread(target=revive, daemon=True)
     reviver.start()
@@ -36,4 +36,4 @@ def running_workers() -> Iterator[None]:
         for process in workers.values():
             with suppress(subprocess.TimeoutExpired):
                 process.wait(SAVE_SECONDS + 5)
-            processes.stop(process)
+            lifetime.stop(process)

@@ -11,16 +11,18 @@ from labelsure.models.labels import Labels
 from labelsure.models.model import Card
 from labelsure.models.progress import Epoch
 from labelsure.models.training.journal import Journal, Tensors
+from labelsure.store.jobs import Lease
 from labelsure.store.tables import JobRow
-from labelsure.worker.reporting import Reporter
+from labelsure.worker.process.progress import JobProgress
 
 # Epochs shorter than this share a checkpoint: redoing them costs less than writing each.
 EVERY_SECONDS = 1.0
 
 
-class StoredJournal(Journal):
-    def __init__(self, reporter: Reporter, job: JobRow, card: Card, labels: Labels) -> None:
-        self._reporter, self._blobs = reporter, reporter.lease.store.blobs
+class StoredCheckpoints(Journal):
+    def __init__(self, lease: Lease, progress: JobProgress, card: Card, labels: Labels) -> None:
+        self._lease, self._progress, self._blobs = lease, progress, lease.store.blobs
+        job = lease.store.database.get(JobRow, lease.job_id)
         # Reviews or appends between two attempts make a different task, which starts afresh.
         digest = hashlib.sha256(card.model_dump_json().encode())
         for tensor in (
@@ -42,7 +44,7 @@ class StoredJournal(Journal):
             return
         self._serial += 1
         # A later attempt's files sort last, so an attempt that lost its lease cannot prune them.
-        name = f"{phase}_{self._reporter.lease.attempt:05}_{self._serial:07}.safetensors"
+        name = f"{phase}_{self._lease.attempt:05}_{self._serial:07}.safetensors"
         with self._blobs.creating(self._folder / name) as draft:
             draft.write_bytes(save(tensors()))
         for path in self._stored(phase):
@@ -54,11 +56,11 @@ class StoredJournal(Journal):
     def latest(self, phase: str) -> Tensors | None:
         if not (stored := self._stored(phase)):
             return None
-        self._reporter.skip_ahead()
+        self._progress.skip_ahead()
         return load_file(self._blobs.fetch(stored[-1]))
 
     def publish_history(self) -> None:
-        self._reporter.lease.checkpointed([epoch.model_dump() for epoch in self._history])
+        self._lease.checkpointed([epoch.model_dump() for epoch in self._history])
 
     def _stored(self, phase: str) -> list[Path]:
         return [path for path in self._blobs.listing(self._folder) if path.match(f"{phase}_*")]

@@ -14,7 +14,7 @@ _EVERY_SECONDS = 0.3
 stopping = threading.Event()
 
 
-class Reporter:
+class JobProgress:
     def __init__(self, lease: Lease) -> None:
         self.lease = lease
         self._stage, self._written_at = "", 0.0
@@ -24,14 +24,14 @@ class Reporter:
         if stopping.is_set():
             raise Interrupted
         now = time.monotonic()
-        # A download before the work starts says nothing of the work's pace.
+        # The ETA leaves out the time before the work began, such as an encoder's download.
         if done == 0 or self._start is None:
             self._start = now, done
         if stage != self._stage or now - self._written_at > _EVERY_SECONDS:
             self._stage, self._written_at = stage, now
             seconds, gained = now - self._start[0], done - self._start[1]
             eta = round(seconds * (1 - done) / gained, 1) if gained > 0 else None
-            # The work is worth more than the news of it.
+            # A database outage must not fail the job just because its progress went unwritten.
             with suppress(*CONNECTION_ERRORS):
                 self.lease.report(stage, done, eta)
 

@@ -1,4 +1,7 @@
-"""A consumer's hold on its runner: a child that stays warm, and can be killed without harm."""
+"""Starts a consumer's runner, sends it jobs, and restarts it if it dies or ignores a cancellation.
+
+The runner is kept between jobs, because importing torch takes seconds.
+"""
 
 import select
 from collections.abc import Callable
@@ -6,9 +9,9 @@ from contextlib import suppress
 
 from labelsure.store.database import CONNECTION_ERRORS
 from labelsure.store.jobs import Lease, LeaseLost
-from labelsure.worker import processes
+from labelsure.worker.process import lifetime
 
-# How long a runner has to notice a cancellation by itself, and so stay warm.
+# How long a runner has to notice a cancellation by itself before it is restarted.
 CANCEL_SECONDS = 3.0
 # How long it has to save its work when the worker stops.
 SAVE_SECONDS = 15.0
@@ -20,7 +23,7 @@ class Child:
         self._start()
 
     def _start(self) -> None:
-        self._process = processes.start("labelsure.worker.runner", self._queue, answers=True)
+        self._process = lifetime.start("labelsure.worker.process.runner", self._queue, answers=True)
         self._device = ""
 
     def device(self) -> str:
@@ -55,12 +58,12 @@ class Child:
     def _hand_back(self, lease: Lease) -> None:
         self._process.terminate()
         self._answers_within(SAVE_SECONDS)
-        processes.stop(self._process)
+        lifetime.stop(self._process)
         with suppress(LeaseLost):
             lease.hand_back()
 
     def _restart(self) -> None:
-        processes.stop(self._process)
+        lifetime.stop(self._process)
         self._start()
 
     def _answer(self) -> str:
