@@ -12,7 +12,7 @@ from fastapi.security import HTTPBearer
 
 from labelsure.dispatch import Dispatcher
 from labelsure.service import items, page
-from labelsure.service.http import problems
+from labelsure.service.http import access, problems
 from labelsure.service.http.context import Services
 from labelsure.service.http.guard import Guard
 from labelsure.service.http.request_log import RequestLog
@@ -43,8 +43,6 @@ def create_app(store: Store, key: str) -> FastAPI:
         redoc_url=None,
     )
     app.state.services = Services(store, Dispatcher(store.settings))
-    app.add_middleware(Guard, key=key, store=store)
-    app.add_middleware(RequestLog)
     problems.install(app)
     # Guard checks the key. This only tells readers of the OpenAPI document about it.
     bearer = Depends(HTTPBearer(auto_error=False))
@@ -54,9 +52,12 @@ def create_app(store: Store, key: str) -> FastAPI:
         app.include_router(routes.router, dependencies=shared, responses=problems.RESPONSES)
     app.include_router(page.router)
     app.add_api_route("/health", health)
+    app.add_middleware(Guard, key=key, store=store, routes=access.AccessTable(app.routes))
+    app.add_middleware(RequestLog)
     return app
 
 
+@access.public
 async def health() -> dict[str, str]:
     """Needs no key."""
     return {"status": "ok"}

@@ -28,7 +28,7 @@ def attachment(content: Iterator[bytes], name: str, suffix: str) -> StreamingRes
 
 
 class _Sink:
-    """It cannot seek, so zipfile never goes back to what was already sent."""
+    """A file for zipfile to write to. It has no `seek`, so the zip is written in one pass."""
 
     def __init__(self) -> None:
         self.pending: list[bytes] = []

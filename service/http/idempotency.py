@@ -41,7 +41,7 @@ class Receipt:
 
     @contextmanager
     def writing(self) -> Iterator[Session]:
-        """A transaction that does not start if a twin of this request has finished meanwhile."""
+        """A transaction that does not start if a copy of this request has finished meanwhile."""
         with self.database.writing() as session:
             self.require_new(session)
             yield session
@@ -75,7 +75,7 @@ async def _fingerprint(request: Request) -> str:
     if "form" not in request.headers.get("content-type", ""):
         digest.update(await request.body())
         return digest.hexdigest()
-    # A form's bytes differ from one sending to the next, and its fields do not.
+    # A multipart boundary is random, so the fields are hashed instead of the bytes.
     for name, value in sorted((await request.form()).items()):
         if isinstance(value, str):
             digest.update(repr((name, value)).encode())

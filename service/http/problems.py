@@ -70,7 +70,7 @@ def to_problem(error: Exception) -> Response:
 
 
 def install(app: FastAPI) -> None:
-    """Replace FastAPI's own two handlers. `RequestLog` answers for every other error."""
+    """Replace FastAPI's own two handlers. `RequestLog` catches every other error."""
 
     async def handle(_request: Request, error: Exception) -> Response:
         return to_problem(error)

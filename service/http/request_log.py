@@ -1,4 +1,4 @@
-"""Gives each request an id, counts and logs it, and answers for whatever it raised."""
+"""Gives each request an id, counts and logs it, and turns any error into a problem reply."""
 
 import logging
 import re
@@ -55,11 +55,11 @@ class RequestLog:
 
 
 def _record(scope: Scope, status: int, seconds: float) -> None:
-    """The route's pattern stands for the path, which is the caller's own text."""
+    """Records the route's pattern, because the path itself may hold a user's data."""
     route = getattr(scope.get("route"), "path", "none")
     method = scope["method"] if scope["method"] in _METHODS else "other"
     REQUESTS.labels(method, route, status).observe(seconds)
-    # Callers poll, so reads that went well would drown the rest.
+    # Callers poll, so successful reads are logged only at debug level.
     level = logging.DEBUG if method == "GET" and status < 400 else logging.INFO
     facts = {"method": method, "route": route, "status": status, "seconds": round(seconds, 4)}
     log.log(level, "Request", extra=facts)

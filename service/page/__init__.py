@@ -5,6 +5,8 @@ from pathlib import Path
 from fastapi import APIRouter, Request, Response
 from fastapi.staticfiles import StaticFiles
 
+from labelsure.service.http import access
+
 router = APIRouter(include_in_schema=False)
 
 POLICY = (
@@ -31,11 +33,13 @@ _FILES = StaticFiles(directory=Path(__file__).parent / "static")
 
 
 @router.get("/")
+@access.public
 async def index(request: Request) -> Response:
     return await static(request, "index.html")
 
 
 @router.get("/static/{path:path}")
+@access.public
 async def static(request: Request, path: str) -> Response:
     response = await _FILES.get_response(path, request.scope)
     response.headers.update(HEADERS)

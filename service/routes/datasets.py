@@ -13,6 +13,7 @@ from sqlalchemy.orm import Session
 from labelsure.datasets.dataset import Summary, load_rejects
 from labelsure.datasets.raw_table import ColumnMapping, Reject
 from labelsure.errors import InvalidInput
+from labelsure.service.http import access
 from labelsure.service.http.context import (
     WRITES,
     Context,
@@ -127,6 +128,7 @@ def _config(file: UploadFile, mapping: str, trusted_sample: str) -> dict[str, An
 
 
 @router.post("", status_code=202)
+@access.takes_upload
 def create_dataset(
     context: Context,
     receipt: Idempotent,
@@ -144,6 +146,7 @@ def create_dataset(
 
 
 @router.post("/{dataset_id}/items", status_code=202)
+@access.takes_upload
 def append_items(
     context: Context,
     receipt: Idempotent,

@@ -14,7 +14,7 @@ from labelsure.models.options import FLAG_THRESHOLD
 from labelsure.models.report.schema import Interval, Report
 from labelsure.scoring.formats import with_flags
 from labelsure.scoring.instances import ScoreRequest
-from labelsure.service.http import download
+from labelsure.service.http import access, download
 from labelsure.service.http.context import WRITES, Context, Limit, Offset, Page, page_of_rows
 from labelsure.service.http.limits import at_most_max_instances
 from labelsure.service.routes import scores
@@ -106,6 +106,7 @@ def download_model(context: Context, model_id: str) -> StreamingResponse:
     response_model_exclude_unset=True,
     dependencies=[at_most_max_instances("instances")],
 )
+@access.for_scoring
 async def score_instances(context: Context, model_id: str, body: ScoreRequest) -> ScoreReply:
     """Score new items, with or without labels. Results are in the request's order."""
     # A plain `def` would go to a thread twice: for this, and to check the reply.

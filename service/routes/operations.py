@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from labelsure.service.http import access
 from labelsure.service.http.context import Context
 from labelsure.store import Store, pairing, workers
 from labelsure.store.database import CONNECTION_ERRORS
@@ -31,6 +32,7 @@ class Worker(BaseModel):
 
 
 @router.get("/v1/workers")
+@access.for_monitoring
 def list_workers(context: Context) -> list[Worker]:
     """The workers that are alive, and their devices."""
     with context.store.database.reading() as session:
@@ -38,6 +40,7 @@ def list_workers(context: Context) -> list[Worker]:
 
 
 @router.get("/ready")
+@access.for_monitoring
 def ready(context: Context) -> dict[str, str]:
     """503, naming the cause, unless the database, the broker and the storage all answer, and the
     database and the storage belong together."""
@@ -71,6 +74,7 @@ def _compare_bucket(store: Store) -> None:
 
 
 @router.get("/metrics", response_class=Response)
+@access.for_monitoring
 def metrics(context: Context) -> Response:
     """For Prometheus: this process's requests, and the whole service's jobs and workers."""
     shared = CollectorRegistry()

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from labelsure.review.queue import Queue, QueueRequest, next_queue
 from labelsure.review.record import ReviewsCreate, checked_rows
-from labelsure.service.http.context import Context, Limit, Offset, Page
+from labelsure.service.http.context import WRITES, Context, Limit, Offset, Page
 from labelsure.service.http.idempotency import Idempotent
 from labelsure.store import reviews
 from labelsure.store.database import require
@@ -59,7 +59,7 @@ def list_reviews(
     return Page(items=items, total=total, offset=offset, limit=limit)
 
 
-@router.get("/models/{model_id}/queue")
+@router.get("/models/{model_id}/queue", dependencies=[WRITES])
 def get_queue(context: Context, model_id: str, request: Annotated[QueueRequest, Query()]) -> Queue:
     """The items whose review helps most, with random draws mixed in. None has been reviewed."""
     return next_queue(context.store, model_id, request)

@@ -3,6 +3,7 @@
 from fastapi import APIRouter, HTTPException, Request, Response
 from pydantic import BaseModel
 
+from labelsure.service.http import access
 from labelsure.service.http.auth import offered_key
 from labelsure.service.http.context import WRITES, Context
 from labelsure.store import sign_in
@@ -15,6 +16,7 @@ class SignedIn(BaseModel):
 
 
 @router.post("/sign-in")
+@access.public
 def redeem_link(context: Context, request: Request, response: Response) -> SignedIn:
     """Send a sign-in link's token in place of a key, and get a new `full` key. It works once."""
     key = sign_in.redeem(context.store.database, offered_key(request.headers))

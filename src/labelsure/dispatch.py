@@ -29,7 +29,7 @@ class Dispatcher:
             broker_connection_max_retries=None,
             task_ignore_result=True,
             task_acks_late=True,
-            # The job is held by its lease, not by its message.
+            # Losing the broker must not stop a job: its lease is in the database.
             worker_cancel_long_running_tasks_on_connection_loss=False,
             worker_prefetch_multiplier=1,
             worker_enable_remote_control=False,

@@ -13,6 +13,7 @@ from labelsure.datasets.dataset import Summary
 from labelsure.errors import InvalidInput, NotFound, listed
 from labelsure.label_studio.config import Control, controls
 from labelsure.label_studio.predictions import model_version
+from labelsure.service.http import access
 from labelsure.service.http.context import Context
 from labelsure.service.http.limits import at_most_max_instances
 from labelsure.store import Store
@@ -76,6 +77,7 @@ async def _check(store: Store, model_id: str, config: str | None = None) -> None
 
 
 @router.get("/health")
+@access.for_scoring
 async def backend_health(context: Context, model_id: str) -> dict[str, str]:
     """Whether the model exists."""
     await _check(context.store, model_id)
@@ -83,6 +85,7 @@ async def backend_health(context: Context, model_id: str) -> dict[str, str]:
 
 
 @router.post("/setup")
+@access.for_scoring
 async def backend_setup(context: Context, model_id: str, body: Setup) -> dict[str, str]:
     """Checks that the project's labelling config fits the model."""
     await _check(context.store, model_id, body.label_config)
@@ -90,6 +93,7 @@ async def backend_setup(context: Context, model_id: str, body: Setup) -> dict[st
 
 
 @router.get("/versions")
+@access.for_scoring
 async def backend_versions(context: Context, model_id: str) -> dict[str, list[str]]:
     """A model never changes, so it has one version."""
     await _check(context.store, model_id)
@@ -97,6 +101,7 @@ async def backend_versions(context: Context, model_id: str) -> dict[str, list[st
 
 
 @router.post("/webhook")
+@access.for_scoring
 async def backend_webhook(context: Context, model_id: str) -> dict[str, str]:
     """Accepts any event and does nothing: a model never changes."""
     await _check(context.store, model_id)
@@ -104,6 +109,7 @@ async def backend_webhook(context: Context, model_id: str) -> dict[str, str]:
 
 
 @router.post("/predict", dependencies=[at_most_max_instances("tasks")])
+@access.for_scoring
 def backend_predict(context: Context, model_id: str, body: Predict) -> Predictions:
     """A suggested label for each task that can be scored in time."""
     from labelsure.label_studio.predicting import predict

@@ -140,7 +140,7 @@ app.add_typer(key_commands.app, name="keys")
 def main() -> None:
     # OpenMP threads spin while idle, so by default two busy processes slow each other severalfold.
     os.environ.setdefault("GOMP_SPINCOUNT", "3000")
-    # They would break into the JSON lines of the log.
+    # Progress bars would break up the log's JSON lines.
     os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     try:

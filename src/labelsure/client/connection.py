@@ -1,18 +1,26 @@
 """Calls to the service, repeated safely when they fail on the way, with errors that say why."""
 
-import itertools
 import secrets
 import time
 from contextlib import suppress
-from typing import Any
+from typing import Any, NoReturn
 
 import httpx
+from tenacity import RetryCallState, Retrying, retry_if_exception_type, wait_exponential
 
 from labelsure.errors import Conflict, InvalidInput, LabelsureError, NotFound, TooLarge
 
 LOOPBACK = ("127.0.0.1", "localhost", "[::1]")
-_PASSING_STATUSES = (429, 502, 503, 504)
+_TRANSIENT_STATUSES = (429, 502, 503, 504)
+_BACKOFF = wait_exponential(multiplier=0.25, max=4)
 _ERRORS = {error.status: error for error in (NotFound, Conflict, TooLarge, InvalidInput)}
+
+
+class _Transient(Exception):
+    """A failure that a later try may not meet."""
+
+    def __init__(self, error: LabelsureError, retry_after: str = "") -> None:
+        self.error, self.retry_after = error, float(retry_after) if retry_after.isdecimal() else 0
 
 
 class Connection:
@@ -38,42 +46,62 @@ class Connection:
         if method == "POST":
             headers.setdefault("Idempotency-Key", secrets.token_hex(16))
         built = self.http.build_request(method, f"/v1/{path}", headers=headers, **request)
-        deadline = None
-        for attempt in itertools.count():
-            pause = 0.25 * 2 ** min(attempt, 4)
-            try:
-                response = self.http.send(built, stream=stream)
-                self._has_answered = True
-                if response.is_success:
-                    break
-                response.read()
-                if attempt and (method, response.status_code) == ("DELETE", 404):
-                    # The earlier try did it, and its answer was lost.
-                    break
-                error = _refusal(response)
-                if response.status_code not in _PASSING_STATUSES:
-                    raise error
-                with suppress(KeyError, ValueError):
-                    pause = max(pause, float(response.headers["Retry-After"]))
-            except httpx.TransportError as fault:
-                error = self.unreachable(fault)
-                # A service that never answered is more likely a wrong URL than a restart.
-                if isinstance(fault, httpx.ConnectError) and not self._has_answered:
-                    raise error from None
-            deadline = deadline or time.monotonic() + self.patience
-            if time.monotonic() + pause > deadline:
-                raise error
-            time.sleep(pause)
-        if response.headers.get("Content-Type", "").startswith("text/html"):
-            response.close()
-            raise _refusal(response)
+        for attempt in self._retrying():
+            with attempt:
+                response = self._send_once(built, stream, attempt.retry_state.attempt_number > 1)
         return response
+
+    def _retrying(self) -> Retrying:
+        failed_at: float | None = None
+
+        def out_of_patience(state: RetryCallState) -> bool:
+            # Counted from the first failure, because an upload may take hours before it fails.
+            nonlocal failed_at
+            failed_at = failed_at or time.monotonic()
+            return time.monotonic() + state.upcoming_sleep > failed_at + self.patience
+
+        return Retrying(
+            retry=retry_if_exception_type(_Transient),
+            wait=lambda state: max(_BACKOFF(state), _failure(state).retry_after),
+            stop=out_of_patience,
+            retry_error_callback=_give_up,
+        )
+
+    def _send_once(self, request: httpx.Request, stream: bool, is_repeat: bool) -> httpx.Response:
+        try:
+            response = self.http.send(request, stream=stream)
+            self._has_answered = True
+            is_html = response.headers.get("Content-Type", "").startswith("text/html")
+            if response.is_success and not is_html:
+                return response
+            response.read()
+        except httpx.TransportError as fault:
+            # A service that never answered is more likely a wrong URL than a restart.
+            if isinstance(fault, httpx.ConnectError) and not self._has_answered:
+                raise self.unreachable(fault) from None
+            raise _Transient(self.unreachable(fault)) from None
+        if is_repeat and (request.method, response.status_code) == ("DELETE", 404):
+            # The earlier try did it, and its answer was lost.
+            return response
+        if response.status_code in _TRANSIENT_STATUSES:
+            raise _Transient(_refusal(response), response.headers.get("Retry-After", ""))
+        raise _refusal(response)
 
     def unreachable(self, fault: httpx.TransportError) -> LabelsureError:
         return LabelsureError(
             f"No answer from {_origin(self.http.base_url)} ({str(fault) or type(fault).__name__}). "
             "Check the URL, and that `labelsure serve` is running."
         )
+
+
+def _failure(state: RetryCallState) -> _Transient:
+    failure = state.outcome and state.outcome.exception()
+    assert isinstance(failure, _Transient)
+    return failure
+
+
+def _give_up(state: RetryCallState) -> NoReturn:
+    raise _failure(state).error from None
 
 
 def _is_url(text: str) -> bool:

@@ -18,7 +18,7 @@ _FORGET_SECONDS = 3600
 
 
 def announce(session: Session, worker: WorkerRow, seconds: float) -> None:
-    """Say that the worker is alive, and may be taken for alive for this long."""
+    """Record a heartbeat. The worker counts as alive for this many seconds."""
     worker.alive_until = time.time() + seconds
     session.merge(worker)
     session.execute(delete(WorkerRow).where(WorkerRow.alive_until < time.time() - _FORGET_SECONDS))
@@ -34,7 +34,7 @@ def deep_queue(session: Session) -> str:
 
 
 def auto_queue(session: Session, dataset_id: str, items: int) -> str:
-    """A review round does not wait behind other training. Its features are already there."""
+    """Rescoring a small dataset is quick, so it takes the short queue while other jobs train."""
     rescoring = exists().where(ModelRow.dataset_id == dataset_id)
     busy = exists().where(JobRow.queue != SHORT_QUEUE, JobRow.status.in_(("queued", "running")))
     overtakes = items <= SHORT_ITEMS and session.scalar(select(rescoring & busy))
