@@ -245,24 +245,33 @@ def postgresql():
 
 
 @contextmanager
+def s3(folder):
+    """Yields a server with the empty bucket `labels`, and the variables that reach it."""
+    port = free_port()
+    command = [os.environ["S3_SERVER_COMMAND"], "--host=127.0.0.1", f"--port={port}"]
+    access = {
+        "AWS_ENDPOINT_URL": f"http://127.0.0.1:{port}",
+        "AWS_ACCESS_KEY_ID": "s3-user",
+        "AWS_SECRET_ACCESS_KEY": "s3-secret",
+    }
+    # An S3 client reads these at its first call, so the test keeps them throughout.
+    with _running({"s3": (server := Process(command, folder, port=port))}), environment(access):
+        httpx.put(f"http://127.0.0.1:{port}/labels").raise_for_status()
+        yield server, access
+
+
+@contextmanager
 def team(folder, **settings):
     """Two API processes and two workers, which share no folder but that of exported encoders."""
-    services, redis_port, s3_port = compose_config()["services"], free_port(), free_port()
+    services, redis_port = compose_config()["services"], free_port()
     on_loopback = ["--bind", "127.0.0.1", "--port", str(redis_port)]
-    s3 = [os.environ["S3_SERVER_COMMAND"], "--host=127.0.0.1", f"--port={s3_port}"]
-    servers = {
-        "redis": Process(
-            services["redis"]["command"] + on_loopback, folder / "redis", {}, redis_port
-        ),
-        "s3": Process(s3, folder / "s3", port=s3_port),
-    }
-    with postgresql() as (postgres, _), _running(servers):
-        httpx.put(f"http://127.0.0.1:{s3_port}/labels").raise_for_status()
-        access = {
-            "AWS_ENDPOINT_URL": f"http://127.0.0.1:{s3_port}",
-            "AWS_ACCESS_KEY_ID": "s3-user",
-            "AWS_SECRET_ACCESS_KEY": "s3-secret",
-        }
+    redis = Process(services["redis"]["command"] + on_loopback, folder / "redis", {}, redis_port)
+    with (
+        postgresql() as (postgres, _),
+        s3(folder / "s3") as (bucket, access),
+        _running({"redis": redis}),
+    ):
+        servers = {"redis": redis, "s3": bucket, "postgres": postgres}
         added = _variables({"storage_url": "s3://labels/team"} | settings) | access
 
         def process(service, name, port=None):
@@ -284,11 +293,8 @@ def team(folder, **settings):
         assert migration.running.wait() == 0, migration.log.read_text()
         ours = {f"api-{at}": process("api", f"api-{at}", free_port()) for at in range(2)}
         ours |= {f"worker-{at}": process("worker", f"worker-{at}") for at in range(2)}
-        # An S3 client reads these at its first call, so the test keeps them throughout.
-        with environment(access), _running(ours):
-            deployment = Deployment(
-                servers | ours | {"postgres": postgres}, migration.environment, folder
-            )
+        with _running(ours):
+            deployment = Deployment(servers | ours, migration.environment, folder)
             client = deployment.client()
             wait_for(lambda: len(client.call("GET", "workers").json()) == 4, 180)
             yield deployment

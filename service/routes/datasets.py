@@ -101,10 +101,12 @@ def _uploading(
     blobs = store.drafting_in(drafts).blobs
     with blobs.creating(blobs.root / upload) as draft, draft.open("wb") as copy:
         shutil.copyfileobj(file.file, copy, 2**20)
+    blobs.remove(blobs.root / drafts)
     try:
         with receipt.writing() as session:
             yield session
-            deletions.cancel(session, upload)
+            for claimed in (drafts, upload):
+                deletions.cancel(session, claimed)
     except Exception as error:
         # A commit whose answer was lost may have taken effect, and then the file is needed.
         if is_disk_full(error) or not is_outage(error):
