@@ -1,9 +1,11 @@
 """Clean-up removes what a row scheduled, and nothing else."""
 
+import gzip
 import time
 
 import pytest
 
+from labelsure.importing import importer
 from labelsure.store import deletions, jobs, pairing
 from labelsure.worker.process import runner
 from tests.deployments import InProcess
@@ -49,6 +51,20 @@ def test_what_a_killed_attempt_wrote_is_removed(service, monkeypatch):
     lease.fail("It was killed.")
     deletions.remove_due(service.store)
     assert service.files() == before
+
+
+def test_an_import_unpacks_only_where_a_row_schedules(service, monkeypatch):
+    started, seen = service.upload(gzip.compress(csv_bytes(ROWS))), []
+    validate = importer.validate
+
+    def look_around(*arguments, **options):
+        seen.append(pairing.take_inventory(service.store).unknown)
+        return validate(*arguments, **options)
+
+    monkeypatch.setattr(importer, "validate", look_around)
+    service.work(started["import_id"])
+    assert seen == [set()]
+    assert {path.parents[1].name for path in service.files()} == {"versions"}
 
 
 def test_what_an_attempt_writes_after_its_dataset_was_deleted_is_removed(service):

@@ -123,8 +123,9 @@ def released(tmp_path):
 def test_a_released_folder_opens_with_what_a_killed_job_left(released):
     model = next(released.glob("blobs/datasets/*/models/*"))
     shutil.copytree(model, stray := model.with_name("unpublished"))
-    for _ in range(2):
-        assert InProcess(data_dir=released).api.get("/ready").is_success
+    InProcess(data_dir=released)
+    model.with_name(".DS_Store").touch()
+    assert InProcess(data_dir=released).api.get("/ready").is_success
     assert stray.exists()
 
 

@@ -1,6 +1,8 @@
 """The import job: an upload becomes the dataset's next version."""
 
+import shutil
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from labelsure.datasets.dataset import Summary, load_ids
@@ -18,7 +20,7 @@ def run(lease: jobs.Lease) -> None:
     store, progress = lease.store, JobProgress(lease)
     job = store.database.get(JobRow, lease.job_id)
     before = store.database.get(DatasetRow, job.dataset_id)
-    upload, version = store.blobs.upload(before.id, job.id), new_id()
+    version = new_id()
     previous = store.blobs.version(before.id, before.version) if before.version else None
     progress("reading", 0)
     with lease.creating(store.blobs.version(before.id, version)) as folder:
@@ -32,7 +34,7 @@ def run(lease: jobs.Lease) -> None:
             add = partial(import_table, project, job.id, ColumnMapping())
         else:
             mapping = ColumnMapping(**job.config["mapping"])
-            add = partial(import_file, store.blobs.fetch(upload), mapping)
+            add = partial(import_file, _link_into_drafts(lease, job), mapping)
         summary = add(
             previous=earlier,
             target=folder,
@@ -53,6 +55,19 @@ def run(lease: jobs.Lease) -> None:
         job.result = _added(Summary(**dataset.summary), summary)
         dataset.version, dataset.summary = version, summary.model_dump()
         jobs.finish(session, job, "succeeded")
+
+
+def _link_into_drafts(lease: jobs.Lease, job: JobRow) -> Path:
+    """Readers unpack beside their file. In the drafts, that goes even if the job is killed."""
+    blobs = lease.store.blobs
+    link = blobs.root / jobs.drafts(job, lease.attempt) / "upload"
+    upload = blobs.fetch(blobs.upload(job.dataset_id, job.id))
+    try:
+        link.hardlink_to(upload)
+    except OSError:
+        # Some network file systems have no hard links.
+        shutil.copyfile(upload, link)
+    return link
 
 
 def _added(before: Summary, after: Summary) -> dict[str, Any]:

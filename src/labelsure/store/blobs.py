@@ -82,8 +82,10 @@ class Blobs:
             found = self.listing(self.root)
         else:
             found = [path for kind in _LASTING for path in _entries(self.root, kind)]
-        split = (path.relative_to(self.root).parts for path in found if not _is_draft(path))
-        return {"/".join(parts[:3]) for parts in split if parts[2:] and parts[1] in _LASTING}
+        split = (path.relative_to(self.root).parts[:3] for path in found)
+        # A hidden name is a draft, or another program's, such as .DS_Store.
+        visible = (parts for parts in split if len(parts) == 3 and not parts[2].startswith("."))
+        return {"/".join(parts) for parts in visible if parts[1] in _LASTING}
 
     def check(self) -> None:
         """Raise unless the bucket, if there is one, answers."""
