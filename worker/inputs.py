@@ -11,11 +11,11 @@ from labelsure.models.options import NetworkOptions
 from labelsure.models.progress import part
 from labelsure.scoring.feature_cache import FeatureCache
 from labelsure.scoring.pixels import mapped_pixels
-from labelsure.store.jobs import LeaseLost
+from labelsure.store.jobs import Requeued
 from labelsure.store.tables import DatasetRow
 from labelsure.store.versions import version_folder
+from labelsure.worker.jobs.encoding import fan_out
 from labelsure.worker.process.progress import JobProgress
-from labelsure.worker.sharding import fan_out
 
 # Encoding takes about this share of a job's time when nothing is cached.
 ENCODING_SHARE = 0.93
@@ -41,6 +41,6 @@ def prepare_inputs(
     cache = FeatureCache(store, row, kind, dataset.items["key"].to_numpy())
     share = ENCODING_SHARE * len(cache.missing) / len(dataset.items)
     if fan_out(progress.lease, len(cache.missing), share):
-        raise LeaseLost
+        raise Requeued
     cache.fill(dataset, part(progress, 0, share))
     return cache.preprocessing, cache.features(), share

@@ -31,8 +31,8 @@ from labelsure.worker.process import lifetime, progress
 # For each kind of job, the module whose `run` does it.
 MODULES = {
     "import": "labelsure.worker.jobs.importing",
-    "train": "labelsure.worker.training",
-    "encode": "labelsure.worker.sharding",
+    "train": "labelsure.worker.jobs.training",
+    "encode": "labelsure.worker.jobs.encoding",
     "label_studio": "labelsure.worker.jobs.exchange",
 }
 # So that a short outage does not use up a job's attempts.
