@@ -1,6 +1,5 @@
 """Routes for datasets."""
 
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
@@ -25,18 +24,13 @@ from labelsure.service.http.context import (
 )
 from labelsure.service.http.idempotency import Idempotent, Receipt
 from labelsure.service.http.problems import describe
-from labelsure.store import deletions, jobs
-from labelsure.store.blobs import place
+from labelsure.store import deletions, jobs, uploads
 from labelsure.store.database import require
-from labelsure.store.faults import is_disk_full, is_outage
 from labelsure.store.tables import DatasetRow, JobRow, new_id
 from labelsure.store.versions import version_folder
 from labelsure.store.workers import SHORT_QUEUE
 
 router = APIRouter(prefix="/v1/datasets", tags=["datasets"])
-
-# An upload that no job claims, because the API died meanwhile, is removed after this long.
-_UNCLAIMED_SECONDS = 24 * 3600
 
 TrustedSample = Annotated[
     Literal["random", "selected", "unknown"],
@@ -92,26 +86,9 @@ def import_job(dataset_id: str, config: dict[str, Any]) -> JobRow:
 def _uploading(
     context: Services, receipt: Receipt, job: JobRow, file: UploadFile
 ) -> Iterator[Session]:
-    """Store the job's file. It is kept if the block's transaction commits."""
-    store, drafts = context.store, jobs.drafts(job, attempt=0)
-    upload = place(job.dataset_id, "uploads", job.id)
-    with store.database.writing() as session:
-        for unclaimed in (drafts, upload):
-            deletions.schedule(session, unclaimed, after=_UNCLAIMED_SECONDS)
-    blobs = store.drafting_in(drafts).blobs
-    with blobs.creating(blobs.root / upload) as draft, draft.open("wb") as copy:
-        shutil.copyfileobj(file.file, copy, 2**20)
-    blobs.remove(blobs.root / drafts)
-    try:
-        with receipt.writing() as session:
-            yield session
-            for claimed in (drafts, upload):
-                deletions.cancel(session, claimed)
-    except Exception as error:
-        # A commit whose answer was lost may have taken effect, and then the file is needed.
-        if is_disk_full(error) or not is_outage(error):
-            blobs.remove(blobs.root / upload)
-        raise
+    with uploads.storing(context.store, job, file.file) as session:
+        receipt.require_new(session)
+        yield session
     context.dispatcher.send(job)
 
 
@@ -161,9 +138,8 @@ def append_items(
     context.store.database.get(DatasetRow, dataset_id)
     job = import_job(dataset_id, _config(file, mapping, trusted_sample))
     with _uploading(context, receipt, job, file) as session:
-        return start_import(
-            session, context, receipt, require(session, DatasetRow, dataset_id), job
-        )
+        row = require(session, DatasetRow, dataset_id)
+        return start_import(session, context, receipt, row, job)
 
 
 @router.get("")

@@ -17,7 +17,7 @@ _ERRORS = {error.status: error for error in (NotFound, Conflict, TooLarge, Inval
 
 
 class _Transient(Exception):
-    """A failure that a later try may not meet."""
+    """A failure that is worth another try."""
 
     def __init__(self, error: LabelsureError, retry_after: str = "") -> None:
         self.error, self.retry_after = error, float(retry_after) if retry_after.isdecimal() else 0

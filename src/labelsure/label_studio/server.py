@@ -139,7 +139,7 @@ class Server:
             ) from None
 
     def _authorization(self) -> str:
-        # A personal access token is a JWT, and only buys short-lived ones.
+        # A personal access token is a JWT, which must be exchanged for a short-lived one.
         if self._token.count(".") != 2:
             return f"Token {self._token}"
         if time.monotonic() >= self._refresh_at:

@@ -16,7 +16,7 @@ from labelsure.store.tables import Row
 CONNECTION_ERRORS = (exc.OperationalError, exc.InterfaceError, exc.InternalError, exc.TimeoutError)
 AnyRow = TypeVar("AnyRow", bound=Row)
 
-# Any number will do that other programs in the same database do not lock.
+# The key of PostgreSQL's advisory lock. It is arbitrary, but must differ from other programs'.
 _WRITERS_LOCK = int.from_bytes(b"labels")
 # A frozen writer loses the lock after this long, well before other workers' leases run out.
 _IDLE_WRITER_SECONDS = 10
