@@ -44,7 +44,7 @@ def main(folder: Path, methods: str = "pdlc,cross-entropy", seed: int = 0) -> No
         dataset_id = client.upload(columns)
         for method in methods.split(","):
             start = time.monotonic()
-            job = {"method": method, "network": "resnet-32", "epochs": 12, "seed": seed}
+            job = {"method": method, "network": "resnet-32", "epochs": 12, "folds": 1, "seed": seed}
             scores = client.scores_table(client.train(dataset_id, **job))
             order = np.argsort(np.asarray(scores["id"]).astype(int))
             right = np.asarray(scores["prediction"]).astype(int)[order] == truth

@@ -91,6 +91,17 @@ class Labels:
         return self.voted & (self.trusted >= 0)
 
     @cached_property
+    def verified(self) -> Tensor:
+        """The audited items that somebody judged one by one."""
+        return self.audited & ~torch.as_tensor(self.bulk)
+
+    @cached_property
+    def uniform_audit(self) -> Tensor:
+        """A uniform sample of the labels, all verified."""
+        census = bool((self.verified == self.voted).all())
+        return self.verified & (torch.as_tensor(self.random_audit) | census)
+
+    @cached_property
     def observed(self) -> Tensor:
         """The plurality vote, for training. Ties follow the key, so that no class is favoured."""
         first = (self.keys // 1009 % self.classes).int()

@@ -60,9 +60,12 @@ class Fitted(Generic[Learned]):
     ldce_confidence: Tensor | None = None
     # If the posterior was fitted to audited items: their rows, and posteriors fitted without them.
     held_out: tuple[Tensor, Tensor] | None = None
-    # The training items' estimate and neighbours, if fitting has already worked them out.
+    # An item's only vote is corrected only if its confidence is below this.
+    correct_below: float = 0.5
+    # The training items that their own fold learned from: a mask, or one answer for them all.
+    in_sample: Tensor | bool = False
+    # The training items' estimate, if fitting has already worked it out.
     estimate: Estimate | None = None
-    near: Any = None
     # Turns pixels into features, for the report.
     encoder: nn.Module | None = None
 

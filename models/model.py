@@ -1,7 +1,7 @@
 """A trained model: how it scores, and its form on disk, which is safetensors and JSON."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -12,12 +12,14 @@ from torch import Tensor
 
 from labelsure.errors import InvalidInput, LabelsureError
 from labelsure.models import checkpoint, networks
+from labelsure.models.copies import recurs_by_nature, training_keys
 from labelsure.models.encoders.preprocessing import Preprocessing
 from labelsure.models.labels import Labels, rows_of
 from labelsure.models.method import Estimate, Fitted, Task
 from labelsure.models.methods import METHODS
 from labelsure.models.networks import Network
 from labelsure.models.options import EstimatorOptions, MethodOptions, NetworkOptions, Options
+from labelsure.models.predictability import predicted_classes
 from labelsure.models.progress import Progress, part, silent
 from labelsure.models.scores import Scores, to_scores
 
@@ -34,7 +36,10 @@ class Card(BaseModel):
     annotators: list[str]
     preprocessing: Preprocessing
     features: int = 0
+    # Classes with too few items to check a label against, and those that the content can't tell.
     scarce_classes: list[int] = []
+    unpredicted_classes: list[int] = []
+    correct_below: float = 0.5
     sha256: str = ""
 
 
@@ -58,9 +63,13 @@ class Model:
         return _joined(parts)
 
     def finish(self, estimate: Estimate, labels: Labels) -> Scores:
-        scarce = torch.zeros(labels.classes, dtype=torch.bool)
-        scarce[self.card.scarce_classes] = True
-        return to_scores(estimate, labels, scarce)
+        return to_scores(
+            estimate,
+            labels,
+            self.card.scarce_classes,
+            self.card.unpredicted_classes,
+            self.card.correct_below,
+        )
 
     def save(self, folder: Path) -> None:
         save_file(checkpoint.flatten(self.learned), folder / "model.safetensors")
@@ -118,17 +127,31 @@ def train(
     `resources` are the optional fields of `Task`.
     """
     rows = training_rows(labels)
-    task = Task(inputs, rows, labels.take(rows), card.classes, part(progress, 0, 0.95), **resources)
+    known = labels.take(rows)
+    natural = recurs_by_nature(inputs, rows, known.keys)
+    known = replace(known, keys=training_keys(known, natural))
+    task = Task(inputs, rows, known, card.classes, part(progress, 0, 0.95), **resources)
     fitted = METHODS[card.options.method].fit(task, card.options)
-    items = ((task.labels.counts() + task.labels.shares()) > 0).sum(0)
-    facts = {"features": inputs.shape[1], "scarce_classes": rows_of(items <= FEW_ITEMS).tolist()}
-    model = Model(card.model_copy(update=facts), fitted.learned)
 
-    parts, scored = ([fitted.estimate], rows) if fitted.estimate else ([], rows[:0])
+    # Equal rows that were spread over the folds are scored by one, as a request for them would be.
+    reusable = fitted.estimate is not None and not natural.any()
+    parts, scored = ([fitted.estimate], rows) if fitted.estimate and reusable else ([], rows[:0])
     rest = rows_of(torch.ones(len(labels), dtype=torch.bool).index_fill(0, scored, False))
     if len(rest):
+        model = Model(card, fitted.learned)
         parts.append(model.estimate(inputs, labels, rest, part(progress, 0.95, 1)))
-    scores = model.finish(_joined(parts, torch.cat([scored, rest]).argsort()), labels)
+    estimate = _joined(parts, torch.cat([scored, rest]).argsort())
+
+    items = ((known.counts() + known.shares()) > 0).sum(0)
+    predicted = predicted_classes(estimate.distribution, rows, known, fitted.in_sample)
+    facts = {
+        "features": inputs.shape[1],
+        "scarce_classes": rows_of(items <= FEW_ITEMS).tolist(),
+        "correct_below": fitted.correct_below,
+        "unpredicted_classes": rows_of(~predicted).tolist(),
+    }
+    model = Model(card.model_copy(update=facts), fitted.learned)
+    scores = model.finish(estimate, labels)
     if scores.ldce_confidence is not None and fitted.ldce_confidence is not None:
         running = ~fitted.ldce_confidence.isnan()
         scores.ldce_confidence[rows[running]] = fitted.ldce_confidence[running]

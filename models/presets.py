@@ -13,7 +13,7 @@ _FROM_SCRATCH = {
     "ramp_share": 0.1,
     "image_size": 32,
     "augmentation": "shift",
-    "folds": 1,
+    "folds": 3,
 }
 _FINE_TUNING = _FROM_SCRATCH | {
     "epochs": 5,
@@ -86,6 +86,9 @@ def defaults(method: str, preset: object, network: object) -> dict[str, Any]:
         settings = _ILFC_CIFAR if method == "ilfc" else _PDLC_CIFAR
     elif preset == "paper-clothing1m":
         settings = _ILFC_CLOTHING if method == "ilfc" else _PDLC_CLOTHING
+    if settings:
+        # The papers train one network, on all the items.
+        settings = settings | {"folds": 1}
     if method == "ldce":
         # Its one network is the estimator.
         own = {k.removeprefix("estimator_"): v for k, v in settings.items() if "estimator_" in k}
@@ -95,5 +98,5 @@ def defaults(method: str, preset: object, network: object) -> dict[str, Any]:
         settings = {k: v for k, v in settings.items() if k != "estimator_network"}
     network = network or settings.get("network", "mlp")
     if network == "mlp":
-        return settings | {"augmentation": "none", "crop_share": 1}
+        return settings | {"augmentation": "none", "crop_share": 1, "folds": 5}
     return (_FINE_TUNING if network in BACKBONES else _FROM_SCRATCH) | settings

@@ -31,13 +31,25 @@ def at_label(probabilities: Tensor, label: Tensor) -> Tensor:
     return chosen.masked_fill(label < 0, torch.nan)
 
 
-def to_scores(estimate: Estimate, labels: Labels, scarce: Tensor) -> Scores:
-    """`scarce` [classes] marks the classes with too few items to check a label against."""
+def to_scores(
+    estimate: Estimate,
+    labels: Labels,
+    scarce: list[int],
+    unpredicted: list[int],
+    correct_below: float,
+) -> Scores:
+    """The lists name the classes with too few items, and those that the content can't tell."""
     label = labels.plurality(estimate.posterior)
     confidence = at_label(estimate.posterior, label).clamp_max(HIGHEST_CONFIDENCE)
-    unchecked = labels.voted & scarce[label]
-    confidence = confidence.masked_fill(unchecked, UNDECIDED)
-    kept = unchecked | (labels.voted & labels.evaluation)
+    undecided = torch.isin(label, torch.tensor(scarce))
+    # Where the content says nothing, only another vote can speak against a label.
+    unanimous = (labels.counts() > 0).sum(1) == 1
+    unopposed = torch.isin(label, torch.tensor(unpredicted)) & unanimous
+    if len(unpredicted) == labels.classes:
+        undecided |= unopposed & (confidence < UNDECIDED)
+    confidence = confidence.masked_fill(undecided, UNDECIDED)
+    kept = undecided | unopposed | (labels.voted & labels.evaluation)
+    kept |= (labels.vote_count == 1) & (confidence >= correct_below)
     corrected = torch.where(kept, label, estimate.posterior.argmax(1))
     trusted = labels.trusted >= 0
     ldce = estimate.ldce_distribution

@@ -6,6 +6,8 @@ from torch import Tensor
 from labelsure.models.labels import Labels, Votes, with_trusted
 
 FLOOR = 1e-6
+# In fitting, an item counts as at most this many votes, so that one cannot speak for the dataset.
+MOST_VOTES = 10
 
 
 def normalise_rows(matrix: Tensor) -> Tensor:
@@ -18,9 +20,14 @@ def sum_by(groups: Tensor, values: Tensor, count: int) -> Tensor:
     return values.new_zeros(count, *values.shape[1:]).index_add_(0, groups, values)
 
 
+def item_weights(vote_count: Tensor) -> Tensor:
+    return (MOST_VOTES / vote_count).clamp_max(1)
+
+
 def vote_table(posterior: Tensor, votes: Votes) -> Tensor:
     """[true, observed]: the expected number of votes, given each item's posterior."""
-    return sum_by(votes.label, posterior[votes.item], posterior.shape[1]).T
+    weights = item_weights(votes.item.bincount(minlength=len(posterior)))
+    return sum_by(votes.label, (posterior * weights[:, None])[votes.item], posterior.shape[1]).T
 
 
 def smoothed(table: Tensor, prior_votes: float = 2.0) -> Tensor:

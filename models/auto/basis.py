@@ -21,6 +21,7 @@ FEWEST_WHITENED = 32
 # An exponent of 0.5 would whiten fully.
 WHITENING = 0.22
 _JITTER = 1e-3
+_PRIME = 2**31 - 1
 
 
 @dataclass(frozen=True)
@@ -58,16 +59,15 @@ def similarity(distance: Tensor, sharpness: float) -> Tensor:
     return decay.addcmul_(decay, reach, value=-1)
 
 
-def choose_basis(
-    features: Tensor, targets: Tensor, generator: torch.Generator
-) -> tuple[Basis, float]:
+def choose_basis(features: Tensor, targets: Tensor, keys: Tensor, seed: int) -> tuple[Basis, float]:
     """The basis and ridge penalty with the least leave-one-out error on a sample of the items."""
-    order = torch.randperm(len(features), generator=generator)
+    # Shuffled by key, so that one item more or less leaves the others' order as it was.
+    order = ((keys % _PRIME) * (2 * seed % _PRIME + 48_271) % _PRIME).argsort(stable=True)
     searched = order[: min(max(len(order) // 4, FEWEST_SEARCH_ITEMS), SEARCH_ITEMS)]
     sample, wanted = features[searched], targets[searched]
     centre = features.mean(0)
     # Copies would predict each other, and so favour a kernel that only memorises.
-    _, copies = sample.unique(dim=0, return_inverse=True)
+    _, copies = keys[searched].unique(return_inverse=True)
     first = torch.zeros(int(copies.max()) + 1, dtype=torch.long)
     first[copies] = torch.arange(len(sample))
     sample, wanted = sample[first] - centre, wanted[first]

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from labelsure.models.auto.evidence import ConfidenceScale
 from labelsure.models.labels import Labels, rows_of, with_trusted
-from labelsure.models.transition import estimate_transition, vote_likelihood
+from labelsure.models.transition import estimate_transition, item_weights, vote_likelihood
 
 _CONVINCING_Z = 3.0
 _SUSPICIOUS_Z = 2.5
@@ -51,8 +51,8 @@ def fair_sample(head: Tensor, labels: Labels) -> Tensor:
     Confirmed labels alone, or flagged items alone, differ from the rest in how often the head
     agrees with them, and would teach that no label is wrong or that most are.
     """
-    declared = labels.audited & labels.random_audit
-    unknown = labels.audited & ~(declared | labels.queued)
+    declared = labels.uniform_audit | (labels.verified & labels.drawn)
+    unknown = labels.verified & ~(declared | labels.queued)
     right = (labels.observed == labels.trusted)[unknown]
     if right.all() or not right.any():
         return declared
@@ -63,7 +63,7 @@ def fair_sample(head: Tensor, labels: Labels) -> Tensor:
 
 def fairly_queued(labels: Labels) -> Tensor:
     """The items that the queue asked for, unless the reviewer answered only to correct."""
-    queued = labels.audited & labels.queued
+    queued = labels.verified & labels.queued
     return queued & (labels.observed == labels.trusted)[queued].any()
 
 
@@ -75,6 +75,7 @@ def best_scale(scores: Tensor, labels: Labels) -> float:
     def fit(power: int) -> float:
         log_distribution = (1.3**power / typical * scores).log_softmax(1)
         likelihood = vote_likelihood(estimate_transition(log_distribution, labels, 6), labels)
+        likelihood *= item_weights(labels.vote_count)[:, None]
         return float((log_distribution + likelihood).logsumexp(1).sum())
 
     coarse = max(range(-2, 12, 3), key=fit)

@@ -26,6 +26,12 @@ def pool(evidence: Tensor, weights: Tensor) -> Tensor:
     return torch.log_softmax(torch.tensordot(weights, evidence, 1), 1)
 
 
+def log_odds(log_probabilities: Tensor, label: Tensor) -> Tensor:
+    """[items]: of each item's `label` against all the other classes."""
+    others = log_probabilities.scatter(1, label[:, None], -torch.inf).logsumexp(1)
+    return log_probabilities.gather(1, label[:, None])[:, 0] - others
+
+
 def fit_weights(
     evidence: Tensor, truth: Tensor, prior: Prior, start: Tensor | None = None
 ) -> Tensor:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
-from labelsure.models.auto import checks
+from labelsure.models.auto import checks, unaudited
 from labelsure.models.auto.discriminant import Discriminant, scatter_factors
 from labelsure.models.auto.evidence import (
     COMBINED,
@@ -23,8 +23,7 @@ from labelsure.models.auto.evidence import (
     surroundings,
 )
 from labelsure.models.auto.heads import Heads
-from labelsure.models.auto.pooling import Prior, fit_weights, pool
-from labelsure.models.auto.suspicion import suspicious
+from labelsure.models.auto.pooling import Prior, fit_weights, log_odds, pool
 from labelsure.models.auto.voters import Voters
 from labelsure.models.labels import Labels, rows_of, with_trusted
 from labelsure.models.method import Estimate, by_fold
@@ -32,7 +31,6 @@ from labelsure.models.neighbours import Neighbours
 from labelsure.models.transition import sum_by
 
 EM_STEPS = 4
-FEWEST_FAIR_ITEMS = 10
 CONTENT_PRIOR = {
     "noisy_head": (0.0, 1.5),
     "trusted_head": (0.0, 3.0),
@@ -118,17 +116,38 @@ class Rounds:
         self.content_weights = self._fit_content_weights()
         for view in self._views:
             self._refit_voters(view)
-        self._combined_prior = Prior.of(COMBINED, COMBINED_PRIOR)
-        if len(self._fair) < FEWEST_FAIR_ITEMS:
-            evidence, rows = self._out_of_fold(self._sample, combined=True)
-            start = suspicious(self._combined_prior.mean, evidence, self._labels.take(rows))
-            self._combined_prior = replace(self._combined_prior, mean=start)
-        self.combined_weights = self._combined_prior.mean
-        if len(self._audit):
-            evidence, rows = self._out_of_fold(self._audit, combined=True)
-            truth = self._labels.trusted[rows]
-            self.combined_weights = fit_weights(evidence, truth, self._combined_prior)
+        self.combined_weights = self._fitted_to_audit(self._combined_prior)
         self._started = True
+
+    def draw_the_lines(self) -> float:
+        """Shift the prior odds of a right label so that as many are flagged as `unaudited` counts.
+
+        Returns the confidence below which an item's only vote is corrected.
+        """
+        labels, bayes = self._labels, self._combined_prior
+        # Several votes on an item check each other.
+        single = labels.vote_count == 1
+        part = unaudited.fading(len(torch.cat([self._fair, self._audit]).unique()))
+        if not single.any() or part < 1e-3:
+            return 0.5
+        self.combined_weights = bayes.mean
+        estimate, label = self.estimate(), labels.observed[single]
+        counts = unaudited.count(estimate.distribution[single], label)
+        odds = log_odds(estimate.posterior[single].log(), label)
+        flag_line = unaudited.line(odds, counts.flagged)
+        correct_line = min(unaudited.line(odds, counts.corrected), flag_line)
+        shift = part * float(single.sum() / labels.voted.sum()) * flag_line
+        shifted = bayes.mean.clone()
+        shifted[COMBINED.index("vote_share")] -= shift
+        self._combined_prior = replace(bayes, mean=shifted)
+        self.combined_weights = self._fitted_to_audit(self._combined_prior)
+        return float(torch.tensor(min(part * correct_line - shift, 0)).sigmoid())
+
+    def _fitted_to_audit(self, prior: Prior) -> Tensor:
+        if not len(self._audit):
+            return prior.mean
+        evidence, rows = self._out_of_fold(self._audit, combined=True)
+        return fit_weights(evidence, self._labels.trusted[rows], prior)
 
     def estimate(self) -> Estimate:
         """For the training items, each from its own fold."""
@@ -205,11 +224,13 @@ class Rounds:
         weights = scaled(prior.mean)
         if not len(self._trusted):
             return weights
-        fair = len(self._fair) >= FEWEST_FAIR_ITEMS
-        trusted = _some(self._fair if fair else self._trusted)
-        evidence, rows = self._out_of_fold(trusted, combined=False)
-        weights = fit_weights(evidence, labels.trusted[rows], replace(prior, mean=weights))
-        return weights if fair else scaled(weights)
+
+        def fitted(trusted: Tensor) -> Tensor:
+            evidence, rows = self._out_of_fold(_some(trusted), combined=False)
+            return fit_weights(evidence, labels.trusted[rows], replace(prior, mean=weights))
+
+        mixed = scaled(fitted(self._trusted))
+        return fitted(self._fair).lerp(mixed, unaudited.fading(len(self._fair)))
 
     def _refit_voters(self, view: _View) -> None:
         rows = rows_of(view.outside)

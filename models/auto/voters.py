@@ -11,6 +11,9 @@ from labelsure.models.transition import smoothed, sum_by, vote_table
 # How many votes the shared matrix is worth beside an annotator's own record.
 SHARED_STRENGTHS = (2.0, 6.0, 20.0, 60.0, 1000.0)
 _SEARCH_VOTES = 5000
+# Pseudo-counts in each row of the shared matrix, for each class. With few, the matrix learns which
+# classes the content confuses, and takes those items for mislabelled.
+PRIOR_VOTES = 5
 
 
 @dataclass(frozen=True)
@@ -66,7 +69,10 @@ class Voters:
         """One maximisation step of EM. `votes.confidence` is a centred score, 0 where absent."""
         beliefs = posterior[votes.item]
         right = beliefs[torch.arange(len(votes)), votes.label]
-        fitted = replace(self, transition=smoothed(vote_table(posterior, votes)))
+        fitted = replace(
+            self,
+            transition=smoothed(vote_table(posterior, votes), PRIOR_VOTES * posterior.shape[1]),
+        )
         base = (beliefs @ fitted.transition.diagonal()).logit(1e-4)
         named = votes.annotator >= 0
         if named.any() or votes.confidence.any():

@@ -52,7 +52,7 @@ def fit(task: Task, options: AutoOptions) -> Fitted[Auto]:
     inputs = task.inputs if whole else task.all_inputs[task.rows[rows]]
 
     task.progress("choosing a kernel", 0.0)
-    basis, penalty = choose_basis(inputs, labels.shares(), generator)
+    basis, penalty = choose_basis(inputs, labels.shares(), labels.keys, options.seed)
     points = basis.place(inputs)
 
     task.progress("finding neighbours", 0.1)
@@ -66,6 +66,7 @@ def fit(task: Task, options: AutoOptions) -> Fitted[Auto]:
     for done in range(ROUNDS):
         task.progress("weighing the evidence", 0.55 + 0.45 * done / ROUNDS)
         rounds.advance()
+    correct_below = rounds.draw_the_lines()
 
     scale, weights = rounds.confidence_scale, rounds.combined_weights
     ignored = scale.scale == 0 and not labels.votes.confidence.isnan().all()
@@ -80,6 +81,7 @@ def fit(task: Task, options: AutoOptions) -> Fitted[Auto]:
             "evidence_weights": dict(zip(COMBINED, weights.tolist(), strict=True)),
         },
         warnings=[warning] if ignored else [],
+        correct_below=correct_below,
         held_out=(rows[audit], held_out),
         estimate=rounds.estimate() if whole else None,
     )

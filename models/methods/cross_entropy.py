@@ -10,7 +10,7 @@ from labelsure.models.method import Estimate, Fitted, Method, Task, by_fold
 from labelsure.models.networks import Network, outputs
 from labelsure.models.options import CrossEntropyOptions
 from labelsure.models.training.phase import Phase
-from labelsure.models.training.trainer import fold_trainers
+from labelsure.models.training.trainer import fold_trainers, in_sample
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,9 @@ def fit(task: Task, options: CrossEntropyOptions) -> Fitted[list[Plain]]:
         Plain(trainer.train(Phase("training the classifier", torch.arange(len(rows)))))
         for rows, trainer in fold_trainers(task, options, phases=1)
     ]
-    return Fitted(folds, encoder=folds[0].classifier.encoder)
+    return Fitted(
+        folds, in_sample=in_sample(task.labels, options), encoder=folds[0].classifier.encoder
+    )
 
 
 def estimate(folds: list[Plain], inputs: Tensor, labels: Labels) -> Estimate:

@@ -15,7 +15,7 @@ from labelsure.models.method import Estimate, Fitted, Method, Task, by_fold, req
 from labelsure.models.networks import Network, outputs
 from labelsure.models.options import GlcOptions
 from labelsure.models.training.phase import Batch, Phase
-from labelsure.models.training.trainer import Trainer, fold_trainers
+from labelsure.models.training.trainer import Trainer, fold_trainers, in_sample
 from labelsure.models.transition import bayes, forward_loss, normalise_rows, sum_by
 
 
@@ -75,7 +75,12 @@ def fit(task: Task, options: GlcOptions) -> Fitted[list[Glc]]:
         train_corrected(trainer, measure_transition(trainer), (trainer.labels.trusted >= 0).float())
         for _, trainer in fold_trainers(task, options, phases=2, keep_trusted=1)
     ]
-    return Fitted(folds, details=trusted_counts(task), encoder=folds[0].classifier.encoder)
+    return Fitted(
+        folds,
+        details=trusted_counts(task),
+        in_sample=in_sample(task.labels, options, keep_trusted=1),
+        encoder=folds[0].classifier.encoder,
+    )
 
 
 def estimate(folds: list[Glc], inputs: Tensor, labels: Labels) -> Estimate:

@@ -16,7 +16,7 @@ from labelsure.models.method import Estimate, Fitted, Method, Task, by_fold
 from labelsure.models.networks import Network, outputs
 from labelsure.models.options import IlfcOptions
 from labelsure.models.training.phase import Batch, Phase
-from labelsure.models.training.trainer import Trainer, fold_trainers
+from labelsure.models.training.trainer import Trainer, fold_trainers, in_sample
 from labelsure.models.transition import FLOOR, forward_loss, sum_by
 
 DIAGONAL_RANGE = (0.001, 0.99)
@@ -138,7 +138,11 @@ def fit(task: Task, options: IlfcOptions) -> Fitted[list[Ilfc]]:
         for label, name in enumerate(task.class_names)
     }
     return Fitted(
-        folds, details={"anchors": sources}, warnings=warnings, encoder=folds[0].classifier.encoder
+        folds,
+        details={"anchors": sources},
+        warnings=warnings,
+        in_sample=in_sample(task.labels, options),
+        encoder=folds[0].classifier.encoder,
     )
 
 

@@ -16,7 +16,7 @@ from labelsure.models.method import Estimate, Fitted, Method, Task, by_fold, req
 from labelsure.models.networks import Network, outputs
 from labelsure.models.options import EstimatorOptions, LdceOptions
 from labelsure.models.training.phase import Batch, Phase
-from labelsure.models.training.trainer import Trainer, fold_trainers
+from labelsure.models.training.trainer import Trainer, fold_trainers, in_sample
 from labelsure.models.transition import bayes, estimate_transition
 
 # One to compare with, and one to be compared.
@@ -172,6 +172,7 @@ def fit(task: Task, options: LdceOptions) -> Fitted[list[Ldce]]:
     return Fitted(
         folds,
         ldce_confidence=mean_over_folds(len(task.labels), confidences),
+        in_sample=in_sample(task.labels, options, TRUSTED_PER_CLASS),
         encoder=folds[0].estimator.network.encoder,
     )
 

@@ -13,7 +13,7 @@ from labelsure.models.labels import Labels
 from labelsure.models.method import Estimate, Fitted, Method, Task, by_fold
 from labelsure.models.methods import glc, ldce
 from labelsure.models.options import PdlcOptions
-from labelsure.models.training.trainer import Trainer, fold_trainers
+from labelsure.models.training.trainer import Trainer, fold_trainers, in_sample
 
 
 def plain_share(trusted: Tensor, purified: Tensor, purified_weight: float) -> Tensor:
@@ -46,6 +46,7 @@ def fit(task: Task, options: PdlcOptions) -> Fitted[list[Pdlc]]:
         folds,
         details=glc.trusted_counts(task),
         ldce_confidence=ldce.mean_over_folds(len(task.labels), confidences),
+        in_sample=in_sample(task.labels, options, ldce.TRUSTED_PER_CLASS),
         encoder=folds[0].corrected.classifier.encoder,
     )
 

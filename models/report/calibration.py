@@ -8,39 +8,48 @@ from labelsure.models.transition import sum_by
 
 FEWEST_AUDITED = 100
 BINS = 10
-# How far the error may exceed a perfectly calibrated model's 99th percentile.
-TOLERANCE = 0.01
-_SIMULATIONS = 300
+# An error this small does no harm, even if the audit is large enough to prove it.
+HARMLESS_ERROR = 0.02
+_SIMULATIONS = 1000
 
 
-def assess(confidence: Tensor, right: Tensor, labelled: int) -> Calibration:
-    """`confidence` and `right` are those of the random audit, which may be empty."""
-    count = len(right)
-    bins = (confidence * BINS).long().clamp_max(BINS - 1)
+def errors(confidence: Tensor, right: Tensor) -> Tensor:
+    """[2]: the overall gap between confidence and accuracy, and the mean gap within bins."""
+    gaps = sum_by(_bins(confidence), confidence - right.float(), BINS) / len(right)
+    return torch.stack([gaps.sum().abs(), gaps.abs().sum()])
 
-    def error(outcomes: Tensor) -> float:
-        return float(sum_by(bins, confidence - outcomes.float(), BINS).abs().sum()) / count
 
-    if count < FEWEST_AUDITED:
-        needed = min(FEWEST_AUDITED, labelled) - count
+def agrees(confidence: Tensor, right: Tensor) -> bool:
+    """Whether neither error is larger than chance gives to perfectly calibrated confidences."""
+    generator = torch.Generator().manual_seed(0)
+    draws = (torch.bernoulli(confidence, generator=generator) for _ in range(_SIMULATIONS))
+    overall, binned = torch.stack([errors(confidence, draw) for draw in draws]).T
+    by_chance = torch.stack([overall.quantile(0.95), binned.quantile(0.99)]) + 1e-6
+    return bool((errors(confidence, right) <= by_chance.clamp_min(HARMLESS_ERROR)).all())
+
+
+def assess(confidence: Tensor, right: Tensor, waiting: int) -> tuple[bool, Calibration]:
+    """Whether the model is calibrated, and why.
+
+    `confidence` and `right` are those of the random audit, and `waiting` labels are outside it.
+    """
+    count, bins = len(right), _bins(confidence)
+    if count and not waiting:
+        calibrated, needed, reason = True, 0, "Every label has been verified."
+    elif count < FEWEST_AUDITED:
+        calibrated, needed = False, min(FEWEST_AUDITED - count, waiting)
         reason = (
-            f"It takes {FEWEST_AUDITED} randomly drawn items, and there are {count}. Review the "
+            f"It takes {count + needed} randomly drawn items, and there are {count}. Review the "
             "queue's audit items, or upload a `trusted_label` for each with trusted_sample=random."
         )
+    elif agrees(confidence, right):
+        calibrated, needed, reason = True, 0, "The audit agrees with the confidences."
     else:
-        generator = torch.Generator().manual_seed(0)
-        draws = (torch.bernoulli(confidence, generator=generator) for _ in range(_SIMULATIONS))
-        by_chance = float(torch.tensor([error(draw) for draw in draws]).quantile(0.99))
-        agrees = error(right) <= by_chance + TOLERANCE
-        needed = 0 if agrees else max(min(count, labelled - count), 1)
-        reason = (
-            "The audit agrees with the confidences."
-            if agrees
-            else "The audit disagrees with the confidences. `auto` learns from a larger one."
-        )
-    return Calibration(
+        calibrated, needed = False, min(count, waiting)
+        reason = "The audit disagrees with the confidences. `auto` learns from a larger one."
+    return calibrated, Calibration(
         audited=count,
-        error=error(right) if count else None,
+        error=float(errors(confidence, right)[1]) if count else None,
         bins=[
             CalibrationBin(
                 items=int((bins == at).sum()),
@@ -52,3 +61,7 @@ def assess(confidence: Tensor, right: Tensor, labelled: int) -> Calibration:
         reviews_needed=needed,
         reason=reason,
     )
+
+
+def _bins(confidence: Tensor) -> Tensor:
+    return (confidence * BINS).long().clamp_max(BINS - 1)

@@ -5,6 +5,10 @@ from torch import Tensor
 from labelsure.models.report.schema import Interval
 
 Z = 1.96
+# Fewer random draws than this measure nothing.
+FEWEST_DRAWS = 10
+# With fewer, the normal approximation behind the model's help does not hold.
+FEWEST_ASSISTED = 50
 
 
 def wilson(rate: float, count: float) -> Interval:
@@ -24,24 +28,35 @@ def audited_rate(doubt: Tensor, audit_doubt: Tensor, wrong: Tensor) -> Interval:
     # Drawn without replacement, the audit is worth more the more of the dataset it covers.
     worth = count * len(doubt) / max(len(doubt) - count, 1)
     plain = wilson(found, worth)
+    if count < FEWEST_ASSISTED:
+        return plain
     errors = wrong.float() - audit_doubt
     rate = min(max(float(doubt.mean() + errors.mean()), 0.0), 1.0)
-    # One imagined surprise guards against an audit that happened to meet none. With half of one,
-    # a model that is blind to 2% of the labels is covered only five times in six.
+    # A pseudo-count of one error, for those that the model is blind to and the audit missed. With
+    # half of one, a model that is blind to 2% of the labels is covered only five times in six.
     variance = float((errors - errors.mean()).square().sum() + 1) / count
     helped = wilson(rate, worth * max(rate * (1 - rate) / variance, 1))
     return helped if helped.high - helped.low < plain.high - plain.low else plain
 
 
-def unaudited_rate(doubt: Tensor, disagrees: Tensor) -> Interval:
-    """With no audit, only a plausible range: from near-certain errors to every disagreement."""
-    rate, count = float(doubt.mean()), len(doubt)
-    least = min(float((doubt > 0.95).float().mean()), rate)
-    most = max(float(disagrees.float().mean()), rate)
-    return Interval(estimate=rate, low=wilson(least, count).low, high=wilson(most, count).high)
+def error_rate(doubt: Tensor, wrong: Tensor, verified: Tensor, drawn: Tensor) -> Interval:
+    """The share of some labels that are wrong, as far as it is known. Each argument is [labels].
 
-
-def within_known(rate: Interval, wrong: Tensor, items: int) -> Interval:
-    """Keep to what is possible, given whether each verified label was wrong."""
-    least, most = int(wrong.sum()) / items, 1 - int((~wrong).sum()) / items
+    `wrong` counts only where `verified`. `drawn` marks a uniform sample of verified labels, and
+    `doubt` is a model's chance that each is wrong, which never saw the answer.
+    """
+    if not len(wrong):
+        return Interval(estimate=None, low=0, high=1)
+    least = int((wrong & verified).sum()) / len(wrong)
+    most = 1 - int((~wrong & verified).sum()) / len(wrong)
+    if verified.all():
+        return Interval(estimate=least, low=least, high=least)
+    if drawn.sum() < FEWEST_DRAWS:
+        return Interval(estimate=None, low=least, high=most)
+    rate = audited_rate(doubt, doubt[drawn], wrong[drawn])
     return Interval(**{name: min(max(value, least), most) for name, value in rate})
+
+
+def complement(rate: Interval) -> Interval:
+    estimate = None if rate.estimate is None else 1 - rate.estimate
+    return Interval(estimate=estimate, low=1 - rate.high, high=1 - rate.low)

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from labelsure.errors import InvalidInput
 from labelsure.models import networks
-from labelsure.models.labels import rows_of
+from labelsure.models.labels import Labels, rows_of
 from labelsure.models.method import Task
 from labelsure.models.networks import Network
 from labelsure.models.options import NetworkOptions
@@ -100,20 +100,33 @@ class Trainer:
         torch.manual_seed(int(place.generate_state(1)[0]))
 
 
-def fold_trainers(
-    task: Task, options: NetworkOptions, *, phases: int, keep_trusted: int = 0
-) -> Iterator[tuple[Tensor, Trainer]]:
-    """For each fold, the rows outside it and a trainer on them. A single fold trains on all.
+def fold_members(labels: Labels, folds: int, keep_trusted: int) -> Tensor:
+    """[folds, items]: whether each fold trains on each item. A single fold trains on all.
 
     A class that would be left with fewer than `keep_trusted` trusted items keeps them all.
     """
-    labels = task.labels
-    trusted = labels.trusted >= 0
-    for fold in range(options.folds):
-        kept = (labels.folds(options.folds) != fold) | (options.folds == 1)
+    trusted, members = labels.trusted >= 0, []
+    for fold in range(folds):
+        kept = (labels.folds(folds) != fold) | (folds == 1)
         left = labels.trusted[kept & trusted].bincount(minlength=labels.classes)
-        rows = rows_of(kept | (trusted & (left < keep_trusted)[labels.trusted]))
-        if (labels.voted & ~trusted)[rows].sum() < 2:
+        members.append(kept | (trusted & (left < keep_trusted)[labels.trusted]))
+    return torch.stack(members)
+
+
+def in_sample(labels: Labels, options: NetworkOptions, keep_trusted: int = 0) -> Tensor:
+    """[items]: whether the item's own fold trains on it."""
+    members = fold_members(labels, options.folds, keep_trusted)
+    return members[labels.folds(options.folds), torch.arange(len(labels))]
+
+
+def fold_trainers(
+    task: Task, options: NetworkOptions, *, phases: int, keep_trusted: int = 0
+) -> Iterator[tuple[Tensor, Trainer]]:
+    """For each fold, the rows that it trains on and a trainer on them."""
+    labels = task.labels
+    for fold, members in enumerate(fold_members(labels, options.folds, keep_trusted)):
+        rows = rows_of(members)
+        if (labels.voted & (labels.trusted < 0))[rows].sum() < 2:
             raise InvalidInput(
                 "This method needs more items that have a `label` and no `trusted_label`. "
                 "Add some, or use the method `auto`."

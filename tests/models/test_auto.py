@@ -39,7 +39,11 @@ def test_a_biased_sample_is_not_read_as_the_noise_rate(reviewed):
     _, scores, report = fit(points, make_labels(noisy, trusted=np.where(chosen, truth, -1)))
     assert not report.calibrated
     assert report.calibration.reviews_needed == 100
-    assert report.noise_rate.estimate == pytest.approx((noisy != truth).mean(), abs=0.04)
+    rate, verified_wrong = report.noise_rate, (noisy != truth)[chosen]
+    assert rate.estimate is None and report.noise_rate_basis is None
+    assert (
+        rate.low == verified_wrong.sum() / 1000 and rate.high == 1 - (~verified_wrong).sum() / 1000
+    )
     assert ((scores.confidence < 0.5).numpy() == (noisy != truth)).mean() > 0.96
 
 
@@ -50,9 +54,16 @@ def test_annotators_who_never_overlap_are_still_told_apart():
     _, _, report = fit(points, make_labels(noisy, annotator=annotator))
     worst, *others = report.annotators
     assert worst.annotator == "annotator2"
+    assert worst.flagged == pytest.approx((noisy != truth).sum(), rel=0.1)
+    assert max(other.flagged for other in others) < 10
+    assert all((int(c.observed[-1]) - int(c.true[-1])) % 3 == 1 for c in worst.confusions)
+    assert all(dict(one.accuracy) == {"estimate": None, "low": 0, "high": 1} for one in others)
+
+    trusted = np.where(np.arange(900) < 150, truth, -1)
+    labels = make_labels(noisy, annotator=annotator, trusted=trusted, random_audit=True)
+    worst, *others = fit(points, labels)[2].annotators
     assert worst.accuracy.low < (noisy == truth)[annotator == 2].mean() < worst.accuracy.high
     assert min(other.accuracy.low for other in others) > 0.9
-    assert all((int(c.observed[-1]) - int(c.true[-1])) % 3 == 1 for c in worst.confusions)
 
 
 def test_reliable_voters_outweigh_a_careless_majority():

@@ -24,7 +24,7 @@ from labelsure.models.training.optimising import learning_rate
 from tests.samples import blobs, make_labels
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-DEEP = {"network": "resnet-32", "image_size": 28, "epochs": 2, "batch_size": 12}
+DEEP = {"network": "resnet-32", "image_size": 28, "epochs": 2, "batch_size": 12, "folds": 1}
 
 
 class Notebook(Journal):

@@ -19,7 +19,13 @@ from tests.samples import (
     zip_bytes,
 )
 
-DEEP = {"method": "cross-entropy", "network": "resnet-32", "image_size": 28, "batch_size": 16}
+DEEP = {
+    "method": "cross-entropy",
+    "network": "resnet-32",
+    "image_size": 28,
+    "batch_size": 16,
+    "folds": 1,
+}
 
 
 @pytest.fixture(scope="module")

@@ -42,7 +42,7 @@ def test_wrong_labels_come_first(client, trained):
     assert {item["id"] for item in scores[: len(wrong)]} == wrong
     assert {item["id"] for item in scores if item["flagged"]} == wrong
     assert [item["confidence"] for item in scores] == sorted(item["confidence"] for item in scores)
-    assert report["noise_rate"]["estimate"] == pytest.approx(0.1, abs=0.03)
+    assert report["noise_rate"] == {"estimate": None, "low": 0, "high": 1}
     dataset = imported(client, report["dataset_id"])
     assert (dataset["kind"], dataset["items"], dataset["rejected"]) == (kind, len(instances), 0)
 

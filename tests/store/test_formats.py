@@ -29,6 +29,18 @@ def assert_keeps(now, then):
         assert now == (pytest.approx(then, abs=1e-3) if isinstance(then, float) else then)
 
 
+def with_guesses(report):
+    """A report's rates that no audit measured are no longer stated, but they are kept."""
+    if guesses := report.get("details", {}).get("unmeasured_rates"):
+        assert report["noise_rate"] == {"estimate": None, "low": 0, "high": 1}
+        report["noise_rate"] = guesses["noise_rate"]
+        for name, rate in guesses["per_class"].items():
+            report["per_class"][name]["noise_rate"] = rate
+        for seen in report["annotators"]:
+            seen["accuracy"] = guesses["annotators"][seen["annotator"]]
+    return report
+
+
 @pytest.mark.parametrize("name", ["format-1.zip"])
 def test_a_data_folder_opens_whole(name, tmp_path):
     with zipfile.ZipFile(Path(__file__).with_name(name)) as archive:
@@ -45,7 +57,7 @@ def test_a_data_folder_opens_whole(name, tmp_path):
             call["path"] += "&audit_share=0.5"
             del call["reply"]["advice"], call["reply"]["expected_errors"]
         reply = api.request(call["method"], f"/v1/{call['path']}", json=call["body"])
-        assert_keeps(reply.json(), call["reply"])
+        assert_keeps(with_guesses(reply.json()), call["reply"])
     export = api.get(f"/v1/models/{expected['model']}/export", params={"corrections": "all"})
     assert export.text == expected["export"]
     ids = {"ids": ["blue/right-0.png"]}
