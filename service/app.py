@@ -11,7 +11,7 @@ from fastapi import Depends, FastAPI
 from fastapi.security import HTTPBearer
 
 from labelsure.dispatch import Dispatcher
-from labelsure.service import items, page
+from labelsure.service import page
 from labelsure.service.http import access, problems
 from labelsure.service.http.context import Services
 from labelsure.service.http.guard import Guard
@@ -21,6 +21,7 @@ from labelsure.service.routes import (
     datasets,
     exports,
     imports,
+    items,
     jobs,
     label_studio,
     models,

@@ -1,25 +1,28 @@
-"""The part of a model's card that says how an item's content becomes its inputs."""
+"""The part of a model's card that says how an item's content becomes its views."""
 
-from typing import Any, Literal
+from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, model_validator
 
 from labelsure.errors import Conflict
 from labelsure.models.encoders.source import FEATURES_VERSION
-from labelsure.models.encoders.table import TableEncoder
+
+# The name of the only view of a model that was saved before there were several.
+ONLY_VIEW = "content"
 
 
 class Preprocessing(BaseModel):
-    """How an item becomes features. A network that reads pixels has no encoder before it."""
+    # Of the main content.
+    kind: str
+    features_version: int = FEATURES_VERSION
+    # By kind, the fields of its class in `labelsure.content`.
+    contents: dict[str, dict[str, Any]] = {}
 
-    kind: Literal["image", "text", "table"]
-    # Cards that were saved without one had version 2.
-    features_version: int = 2
-    encoder: str | None = None
-    revision: str | None = None
-    table: TableEncoder | None = None
-    # A table's feature columns, as the importer typed them.
-    columns: list[dict[str, Any]] = []
+    @property
+    def encoder(self) -> str | None:
+        """The pretrained encoders' names. A table has none, nor has a network that reads pixels."""
+        names = (content.get("encoder") for content in self.contents.values())
+        return ", ".join(filter(None, names)) or None
 
     def require_current(self) -> None:
         if self.features_version != FEATURES_VERSION:
@@ -27,3 +30,23 @@ class Preprocessing(BaseModel):
                 f"The model was trained on features of version {self.features_version}, and this "
                 f"labelsure computes version {FEATURES_VERSION}. Train a new model."
             )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _migrate(cls, saved: Any) -> Any:
+        """Older cards had one content, read one window of a text, and had features of version 2."""
+        if not isinstance(saved, dict) or "columns" not in saved:
+            return saved
+        if saved["kind"] == "table":
+            names = [column["name"] for column in saved["columns"]]
+            view = {"name": ONLY_VIEW, "columns": names, "encoder": saved["table"]}
+            content = {
+                "columns": names,
+                "features": saved["columns"],
+                "alone": True,
+                "views": [view],
+            }
+        else:
+            content = {name: saved[name] for name in ("encoder", "revision")}
+            content |= {"columns": [ONLY_VIEW], "most_windows": 1}
+        return {"kind": saved["kind"], "features_version": 2, "contents": {saved["kind"]: content}}

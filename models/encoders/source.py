@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from huggingface_hub import snapshot_download
-
 from labelsure.errors import LabelsureError
 
 # Raise this when a change alters the features, so that cached ones are not reused and models
@@ -28,8 +26,12 @@ class Source:
 
     @property
     def key(self) -> str:
-        """Names everything that is cached for these weights."""
-        return hashlib.sha256(f"{self.revision} {FEATURES_VERSION}".encode()).hexdigest()[:16]
+        return cache_key(self.revision)
+
+
+def cache_key(revision: str) -> str:
+    """Names everything that is cached for these weights."""
+    return hashlib.sha256(f"{revision} {FEATURES_VERSION}".encode()).hexdigest()[:16]
 
 
 def find(kind: str, name: str, revision: str | None = None) -> Source:
@@ -54,6 +56,8 @@ def _missing(folder: Path, needed: list[str]) -> list[str]:
 
 
 def _download(kind: str, name: str, revision: str | None) -> Path:
+    from huggingface_hub import snapshot_download
+
     needed, setting = (
         _NEEDED[kind],
         "BACKBONES" if kind == "backbone" else f"{kind}_ENCODER".upper(),

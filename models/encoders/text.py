@@ -1,19 +1,17 @@
 """Features of texts, from a pretrained sentence encoder."""
 
-import json
 from collections.abc import Iterable, Iterator
 from functools import cache as remember
 from pathlib import Path
 
 import numpy as np
 import torch
-from tokenizers import Tokenizer
 from torch import Tensor, nn
 
 from labelsure.models.encoders.runtimes import Array, CudaRuntime, OnnxRuntime, create_once
 from labelsure.models.encoders.source import Source
+from labelsure.models.encoders.windows import MAX_TOKENS, load_tokenizer
 
-MAX_TOKENS = 256
 # The last layers specialise in the pretraining task. Stopping early classifies better, and faster.
 DEPTH = 5 / 6
 
@@ -46,12 +44,8 @@ class TextNetwork(nn.Module):
 class TextEncoder:
     def __init__(self, source: Source, cache: Path) -> None:
         self.source = source
-        positions = json.loads((source.folder / "config.json").read_bytes()).get(
-            "max_position_embeddings", 512
-        )
-        self._tokenizer = Tokenizer.from_file(str(source.folder / "tokenizer.json"))
-        self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(min(MAX_TOKENS, positions - 2))
+        self._tokenizer, length = load_tokenizer(source)
+        self._tokenizer.enable_truncation(length)
 
         on_gpu = torch.cuda.is_available()
         network = remember(lambda: TextNetwork(source))

@@ -62,7 +62,7 @@ def export_dataset(
         content = writers.write(tables, file_format, ";" if decimal_comma else ",")
         return attachment(content, "cleaned", file_format)
     roles = manifest.summary.columns
-    to_name = to_name or manifest.object_tag or roles.text or roles.image or "table"
+    to_name = to_name or manifest.object_tag or roles.image or next(iter(roles.texts), "table")
     names = from_name or manifest.label_column, to_name
     return attachment(predictions.write_tasks(parts, manifest, names, model_id), "tasks", "json")
 

@@ -1,11 +1,10 @@
 import itertools
-from functools import partial
 
-import numpy as np
 import pytest
 
-from labelsure.datasets.dataset import Dataset, load_table_values
+from labelsure.datasets.dataset import Dataset, column_matrix
 from labelsure.datasets.raw_table import ColumnMapping
+from labelsure.datasets.table_features import TableValues
 from labelsure.importing.importer import import_file
 from labelsure.settings import Settings
 
@@ -32,7 +31,10 @@ def read(tmp_path):
             dataset.items["id"].to_pylist(),
             dataset.votes["label"].to_pylist(),
         )
-        dataset.table_values = partial(load_table_values, target, np.arange(len(dataset.ids)))
+        dataset.table_values = lambda: TableValues(
+            *(column_matrix(dataset.items[name]) for name in TableValues._fields)
+        )
+        dataset.texts = lambda column=0: column_matrix(dataset.items["texts"])[:, column].tolist()
         return dataset
 
     return read

@@ -92,7 +92,7 @@ def test_numbers_stay_as_typed_in_csv_and_are_numbers_elsewhere(read):
 
 
 def test_appended_files_join_under_the_first_files_names(read):
-    first = read("text,label,n\none,a,x\n,a,x\ntwo,b,y\n")
+    first = read("text,label,n\none,a,x\n,a,x\ntwo,b,y\n", text="text")
     dataset = read('{"uid": 7, "sentence": "three", "class": "b", "n": 1, "m": 2}', onto=first)
     dataset = read("id,label,worker\n0,a,w\n", onto=dataset)
     assert [list(row.values())[:5] for row in lines(export(dataset, "jsonl"))] == [

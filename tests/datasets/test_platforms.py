@@ -46,7 +46,7 @@ def test_label_studio_json(read):
     dataset = read(export("text.all-tasks.json"))
     assert (dataset.ids, votes(dataset), dataset.rejects) == (list("1234567"), TEXT_VOTES, [])
     assert dataset.items["trusted_label"].to_pylist() == [None, None, "neutral", *[None] * 4]
-    assert (dataset.items["text"][5].as_py(), dataset.summary.unlabelled) == ("007", 3)
+    assert (dataset.texts()[5], dataset.summary.unlabelled) == ("007", 3)
     warnings = " ".join(dataset.summary.warnings)
     for counted in ("skipped, and are not votes: 2", "no choice, and are not votes: 1", "lled: 1"):
         assert counted in warnings

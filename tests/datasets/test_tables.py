@@ -91,7 +91,7 @@ def test_a_rare_spelling_is_merged_but_two_full_classes_stay(read):
 def test_bad_rows_are_listed_and_shift_no_id(read):
     dataset = read('text,label\none,a\n,b\ntwo, parts,a\n"open,b\nfive,a\nsay "hi",b\n')
     assert dataset.ids == ["0", "3", "4", "5"]
-    assert dataset.items["text"].to_pylist() == ["one", '"open', "five", 'say "hi"']
+    assert dataset.texts() == ["one", '"open', "five", 'say "hi"']
     assert sorted((reject.row, reject.reason[:14]) for reject in dataset.rejects) == [
         (3, "it has no text"),
         (4, "it has 3 cells"),
@@ -242,4 +242,4 @@ def test_too_many_classes_are_refused_with_the_memory_needed(read):
 @given(st.lists(st.text("ab ,;|\t\"'\n\\é", min_size=1).filter(str.strip), min_size=2, max_size=8))
 def test_any_text_survives_a_csv_file(read, texts):
     dataset = read(csv_bytes([{"text": text, "label": at % 2} for at, text in enumerate(texts)]))
-    assert dataset.items["text"].to_pylist() == [" ".join(text.split()) for text in texts]
+    assert dataset.texts() == [" ".join(text.split()) for text in texts]

@@ -13,6 +13,7 @@ from labelsure.models.encoders.image import DINOV2_SIDE, SIDE, ImageEncoder, Ima
 from labelsure.models.encoders.runtimes import CudaRuntime
 from labelsure.models.encoders.table import TableEncoder
 from labelsure.models.encoders.text import TextEncoder, TextNetwork
+from labelsure.models.encoders.windows import MAX_TOKENS, Windows
 from tests.samples import COLOURS, picture
 
 # Without a GPU, the batched half-precision path still runs, on the CPU.
@@ -31,6 +32,18 @@ def test_padded_half_precision_batches_match_single_texts(tiny_encoders):
     encoder, texts = TextEncoder(found, tiny_encoders["cache_dir"]), ["rain", "goal soup " * 400]
     batched = CudaRuntime(TextNetwork(found), DEVICE).run(encoder._words, texts)
     assert_alike(encoder.encode(texts), batched)
+
+
+def test_windows_cover_a_text_up_to_their_cap_and_keep_both_ends(tiny_encoders):
+    windows = Windows(source.find("text", str(tiny_encoders["text_encoder"])))
+    words = [f"w{at}" for at in range(9000)]
+    texts = [None, *(" ".join(words[:length]) for length in (MAX_TOKENS, 600, 9000))]
+    empty, short, long, huge = windows.cut(texts, most=4)
+    assert (empty.windows, short.windows, short.ending) == ([], [texts[1]], [texts[1]])
+    assert (len(long.windows), set(" ".join(long.windows).split())) == (3, set(words[:600]))
+    assert [one.split()[0] for one in huge.windows] == ["w0", "w2915", "w5829", "w8744"]
+    assert huge.windows[-1].endswith(huge.ending[0]) and huge.ending[0].endswith("w8999")
+    assert windows.cut(texts[3:], most=1)[0].windows == texts[3:]
 
 
 def test_half_precision_batches_match_single_images(tiny_encoders):

@@ -1,14 +1,24 @@
 """Content from the file to the model and back, through the API."""
 
+import base64
 import json
 import zipfile
 
 import numpy as np
 import pytest
 
-from labelsure.errors import LabelsureError
+from labelsure.errors import InvalidInput, LabelsureError
 from labelsure.offline import LocalModel
-from tests.samples import csv_bytes, imported, table_rows, upload
+from tests.samples import (
+    COLOURS,
+    TOPICS,
+    csv_bytes,
+    imported,
+    picture,
+    table_rows,
+    upload,
+    zip_bytes,
+)
 
 
 def stored_scores(client, model):
@@ -65,3 +75,104 @@ def test_an_id_and_a_class_with_a_nul_can_be_reviewed(client):
     assert (review["id"], review["label"]) == (own, label)
     assert review["reason"]
     assert stored_scores(client, client.train(dataset_id))[own]["trusted_label"] == label
+
+
+def listing(at, random):
+    """Its class is the topic of its title, unless its image is red or its price is high."""
+    topic, colour = (
+        random.choice(["food", "sport"]),
+        random.choice(list(COLOURS), p=[0.4, 0.4, 0.2]),
+    )
+    price = random.uniform(90, 99) if random.random() < 0.25 else random.uniform(1, 9)
+    return {
+        "id": str(at),
+        "image": picture(colour, at),
+        "title": " ".join(random.choice(TOPICS[topic], 5)),
+        "body": " ".join(random.choice(TOPICS["weather"], 12)),
+        "price": round(price, 2),
+        "label": "dear" if price > 50 else "red" if colour == "red" else str(topic),
+    }
+
+
+@pytest.fixture(scope="module")
+def listings(client):
+    random = np.random.default_rng(0)
+    rows = [listing(at, random) for at in range(240)]
+    table = csv_bytes([row | {"image": f"{row['id']}.png"} for row in rows])
+    files = {f"{row['id']}.png": row["image"] for row in rows}
+    return rows, client.train(upload(client, zip_bytes(files | {"labels.csv": table})))
+
+
+def instance(row):
+    return {
+        "image": base64.b64encode(row["image"]).decode(),
+        "text": {"title": row["title"], "body": row["body"]},
+        "features": {"price": row["price"]},
+    }
+
+
+def test_a_label_that_needs_an_image_a_text_and_a_column_is_learned(client, listings):
+    rows, model = listings
+    stored = stored_scores(client, model)
+    assert np.mean([stored[row["id"]]["prediction"] == row["label"] for row in rows]) > 0.9
+    for row, sent in zip(rows, client.score(model, list(map(instance, rows[:8]))), strict=False):
+        assert sent["distribution"] == pytest.approx(stored[row["id"]]["distribution"], abs=1e-2)
+
+
+def test_an_instance_may_leave_content_out(client, listings, tiny_encoders, tmp_path, monkeypatch):
+    rows, model = listings
+    whole = instance(next(row for row in rows if row["label"] == "dear"))
+    partial = [{name: whole[name]} for name in whole] + [{"text": whole["text"]["body"]}]
+    partial.append({"text": {"body": whole["text"]["body"], "title": None}})
+    alone = [client.score(model, [one])[0] for one in partial]
+    assert alone[2]["prediction"] == "dear"
+    assert alone[3]["distribution"] == alone[4]["distribution"]
+    monkeypatch.setenv("LABELSURE_CACHE_DIR", str(tiny_encoders["cache_dir"]))
+    together = LocalModel(download(client, model, tmp_path / "model.zip")).score(partial)
+    for one, other in zip(alone, together, strict=True):
+        assert one["distribution"] == pytest.approx(other["distribution"], abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("given", "cause"),
+    [
+        ({"text": " "}, "content is empty"),
+        ({"text": {"subject": "rain"}}, "texts are 'body', 'title'"),
+        ({"text": "rain", "features": {"prices": 3}}, "it may be 'price'"),
+    ],
+)
+def test_content_that_the_model_cannot_place_is_refused(client, listings, given, cause):
+    with pytest.raises(InvalidInput, match=cause):
+        client.score(listings[1], [given])
+
+
+def test_label_studios_backend_reads_all_of_a_tasks_content(client, listings):
+    rows, model = listings
+    choices = "".join(f'<Choice value="{name}"/>' for name in ("dear", "red", "food", "sport"))
+    control = f'<Choices name="c" toName="t">{choices}</Choices>'
+    config = f'<View><Text name="t" value="$body"/>{control}</View>'
+    tasks = [
+        {"data": row | {"image": f"data:image/png;base64,{instance(row)['image']}"}}
+        for row in rows[:12]
+    ]
+    body = {"tasks": tasks, "label_config": config}
+    results = client.call("POST", f"models/{model}/label-studio/predict", json=body).json()[
+        "results"
+    ]
+    expected = client.score(model, list(map(instance, rows[:12])))
+    assert [one["result"][0]["value"]["choices"][0] for one in results] == [
+        one["prediction"] for one in expected
+    ]
+
+
+@pytest.mark.parametrize("place", [0, 300, 600])
+def test_any_part_of_a_long_text_counts(client, place):
+    random, rows = np.random.default_rng(0), []
+    for at in range(80):
+        words, topic = list(random.choice(TOPICS["weather"], 600)), ("food", "sport")[at % 2]
+        words[place:place] = random.choice(TOPICS[topic], 50)
+        rows.append({"text": " ".join(words), "label": topic})
+    model = client.train(upload(client, csv_bytes(rows)))
+    assert np.mean([one["prediction"] == one["label"] for one in client.scores(model)]) > 0.95
+    sent = client.score(model, [{"text": f"rain {row['text']}"} for row in rows[:4]])
+    assert [one["prediction"] for one in sent] == [row["label"] for row in rows[:4]]

@@ -21,9 +21,17 @@ def test_texts_come_in_the_order_asked_from_any_part_of_the_file(client):
     dataset_id = client.upload({"id": ids, "text": texts, "label": ["x", "y"] * 35_000})
     wanted = [69_999, 0, 2048, 65_536, 2047]
     found = content(client, dataset_id, ["unknown", *(ids[at] for at in wanted)])
-    assert found == [{"id": ids[at], "text": texts[at], "truncated": False} for at in wanted]
-    cut = content(client, dataset_id, ids[:1], characters=4)
-    assert cut == [{"id": ids[0], "text": "text", "truncated": True}]
+    assert found == [
+        {
+            "id": ids[at],
+            "text": texts[at],
+            "columns": [["id", ids[at]], ["text", texts[at]], ["label", "xy"[at % 2]]],
+            "truncated": False,
+        }
+        for at in wanted
+    ]
+    (cut,) = content(client, dataset_id, ids[:1], characters=4)
+    assert (cut["text"], cut["columns"][1][1], cut["truncated"]) == ("text", "text", True)
     client.delete(dataset_id)
     with pytest.raises(NotFound):
         client.call("POST", f"datasets/{dataset_id}/content", json={"ids": ids[:1]})
@@ -41,6 +49,20 @@ def test_a_tables_values_keep_their_columns(client):
     assert first["features"] == [["width", 0.1], ["shop", "north"], ["age", 39]]
     assert second["features"] == [["width", None], ["shop", "south"], ["age", 7]]
     assert first["truncated"]
+
+
+def test_every_cell_is_shown_as_it_was_uploaded(client):
+    header = "signup,zip,account,Unnamed: 3,label"
+    dataset_id = upload(client, f"{header}\n2024-02-14,00501,987654321,x,a\n2024-03-01,10115,5,,b")
+    imported(client, dataset_id)
+    upload(
+        client, "label,account,zip,signup\nb,1.50,02134,2025-01-01", f"datasets/{dataset_id}/items"
+    )
+    appended, first = content(client, dataset_id, ["2", "0"])
+    cells = ["0", "2024-02-14", "00501", "987654321", "x", "a"]
+    assert dict(first["columns"]) == dict(zip(["id", *header.split(",")], cells, strict=True))
+    assert first["features"] == [["signup", "2024-02-14"], ["zip", "00501"], ["account", 987654321]]
+    assert dict(appended["columns"])["account"] == "1.50"
 
 
 def test_thumbnails_are_small_and_upright(client):

@@ -72,7 +72,7 @@ def test_an_unlabelled_instance_is_predicted(client, trained):
     [
         ({"text": "hello"}, "takes `features`"),
         ({"features": [1, 2]}, "takes 3 features"),
-        ({"features": {"size": 1}}, "lack 'weight', 'shop'"),
+        ({"features": {"colour": 1}}, "content is empty"),
         ({"features": ["big", 2, "north"]}, "'size' must be a number"),
         ({"features": [1, 2, "north"], "label": "zebra"}, "'zebra' is not one of"),
     ],

@@ -1,14 +1,17 @@
 """Spreads a large dataset's encoding over the workers, as jobs that fill the feature cache."""
 
 import math
+from dataclasses import replace
 
+import numpy as np
 from sqlalchemy import exists, select
 
-from labelsure.datasets.dataset import Dataset
+from labelsure.models.progress import part
+from labelsure.scoring.examples import prepare
 from labelsure.scoring.feature_cache import FeatureCache
+from labelsure.scoring.training_items import load_content
 from labelsure.store import jobs, workers
 from labelsure.store.tables import DatasetRow, JobRow
-from labelsure.store.versions import version_folder
 from labelsure.worker.process.progress import JobProgress
 
 # More shards than workers, so that a fast worker takes more of them.
@@ -46,11 +49,13 @@ def run(lease: jobs.Lease) -> None:
     store = lease.store
     job = store.database.get(JobRow, lease.job_id)
     row = store.database.get(DatasetRow, job.dataset_id)
-    dataset = Dataset.load(version_folder(store, row), table_values=False)
-    # Items are in the order of the upload, as their images are, so a shard reads one stretch.
-    keys = dataset.items["key"].unique().to_numpy()
-    size, shard = math.ceil(len(keys) / job.config["shards"]), job.config["shard"]
-    cache = FeatureCache(store, row, row.summary["kind"], keys[shard * size : (shard + 1) * size])
-    cache.fill(dataset, JobProgress(lease))
+    contents, batches = load_content(store, row, np.arange(row.summary["items"]), as_pixels=False)
+    each = [one.inputs for one in prepare(contents, batches, store.settings) if one.inputs]
+    progress = JobProgress(lease)
+    for done, inputs in enumerate(each):
+        # Items are in the order of the upload, as their images are, so a shard reads one stretch.
+        keys = np.array_split(inputs.keys, job.config["shards"])[job.config["shard"]]
+        cache = FeatureCache(store, row.id, replace(inputs, keys=keys))
+        cache.fill(part(progress, done / len(each), (done + 1) / len(each)))
     with lease.writing() as (session, job):
         jobs.finish(session, job, "succeeded")

@@ -1,6 +1,5 @@
 """The training job: encode, fit, score, report and publish."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from labelsure.datasets.classes import training_bytes
@@ -20,8 +19,8 @@ from labelsure.settings import Settings
 from labelsure.store import jobs
 from labelsure.store.tables import DatasetRow, JobRow, ModelRow, new_id
 from labelsure.store.versions import version_folder
-from labelsure.worker.inputs import prepare_inputs
 from labelsure.worker.jobs.checkpoints import StoredCheckpoints
+from labelsure.worker.jobs.examples import prepare_examples
 from labelsure.worker.process.progress import JobProgress
 
 
@@ -33,7 +32,7 @@ def run(lease: jobs.Lease) -> None:
         raise InvalidInput(f"The dataset's import failed. {row.error}")
     _require_memory(Summary(**row.summary), store.settings.max_training_bytes)
     progress("loading", 0)
-    dataset = Dataset.load(version_folder(store, row), table_values=False)
+    dataset = Dataset.load(version_folder(store, row), content=False)
     summary = dataset.manifest.summary
     card = models.Card(
         options=parse_options(job.config),
@@ -43,11 +42,11 @@ def run(lease: jobs.Lease) -> None:
     )
     card.options.require_kind(summary.kind)
     items, labels = current_labels(store, row, dataset, card)
-    dataset = replace(dataset, items=items)
     models.check(card, labels)
 
-    card.preprocessing, inputs, done = prepare_inputs(row, dataset, card, progress)
-    card.preprocessing.features_version = source.FEATURES_VERSION
+    rows = items["stored_row"].to_numpy()
+    card.preprocessing, examples, done = prepare_examples(lease, row, rows, card.options, progress)
+    inputs = examples.matrix()
     journal = StoredCheckpoints(lease, progress, card, labels)
     model, scores, fitted = models.train(
         card,
@@ -62,10 +61,10 @@ def run(lease: jobs.Lease) -> None:
     progress("writing the report", 0.99)
     if fitted.encoder and card.options.reads_pixels:
         inputs = outputs(fitted.encoder, inputs)
-    report = build_report(
-        model.card, inputs, labels, scores, fitted, dataset.items["id"].to_pylist()
-    )
+    report = build_report(model.card, inputs, labels, scores, fitted, items["id"].to_pylist())
     report.warnings += summary.warnings
+    if card.options.reads_pixels and (summary.columns.text or summary.columns.features):
+        report.warnings.append("This network reads only the images, and not the other columns.")
 
     model_id = new_id()
     with lease.creating(store.blobs.model(row.id, model_id)) as folder:

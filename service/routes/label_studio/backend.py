@@ -9,6 +9,7 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field
 from sqlalchemy import select
 
+from labelsure.content import KINDS
 from labelsure.datasets.dataset import Summary
 from labelsure.errors import InvalidInput, NotFound, listed
 from labelsure.label_studio.config import Control, controls
@@ -54,7 +55,8 @@ def _control_for(summary: Summary, config: str) -> Control:
     def shared(control: Control) -> tuple[int, bool]:
         return len(control.labels.keys() & summary.classes), control.name == summary.columns.label
 
-    fitting = (control for control in controls(config) if control.kind == summary.kind)
+    roles = summary.columns
+    fitting = (control for control in controls(config) if getattr(roles, KINDS[control.kind].role))
     best = max(fitting, key=shared, default=None)
     if best is None or not shared(best)[0]:
         raise InvalidInput(

@@ -1,6 +1,7 @@
 """A validated dataset, and its immutable form on disk: Parquet files and a manifest."""
 
 import itertools
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,20 +14,20 @@ from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from labelsure.datasets.raw_table import ColumnMapping, Reject
-from labelsure.datasets.table_features import FeatureColumn, TableValues, empty_values
+from labelsure.datasets.table_features import FeatureColumn
 
 Kind = Literal["image", "text", "table"]
 
+# Beside these, the items have the columns that each kind of content stores.
 ITEMS = pa.schema(
     {
         "id": pa.large_string(),
+        # Of the main content.
         "key": pa.int64(),
+        # Of the image, each text, and the table's row, as far as the dataset has them.
+        "content_keys": pa.large_list(pa.int64()),
         "trusted_label": pa.large_string(),
         "evaluation": pa.bool_(),
-        "text": pa.large_string(),
-        "image": pa.large_string(),
-        "numbers": pa.large_list(pa.float32()),
-        "categories": pa.large_list(pa.large_string()),
     }
 )
 VOTES = pa.schema(
@@ -46,7 +47,6 @@ ORIGINALS = "originals-*.parquet"
 PER_UPLOAD = "*-*.parquet"
 # An export decides this many items' labels at a time.
 ITEMS_PER_PART = 2**15
-_VALUES = ["numbers", "categories"]
 _GROUP_BYTES = 32 * 2**20
 
 
@@ -65,7 +65,7 @@ class Summary(BaseModel):
 
 
 class Manifest(BaseModel):
-    format_version: Literal[1] = 1
+    format_version: Literal[2] = 2
     summary: Summary = Summary()
     features: list[FeatureColumn] = []
     declared_classes: list[str] = []
@@ -95,12 +95,11 @@ class Dataset:
         return cls(Manifest(), ITEMS.empty_table(), VOTES.empty_table(), [])
 
     @classmethod
-    def load(cls, folder: Path, *, table_values: bool = True) -> Self:
-        """Without `table_values`, the items lack the columns that `load_table_values` reads."""
-        schema = pa.schema(part for part in ITEMS if table_values or part.name not in _VALUES)
+    def load(cls, folder: Path, *, content: bool = True) -> Self:
+        """Without `content`, the items have only the columns of `ITEMS`."""
         return cls(
             load_manifest(folder),
-            pa.concat_tables(_item_groups(folder, schema.names)).cast(schema),
+            pa.concat_tables(_item_groups(folder, None if content else ITEMS.names)),
             pq.ParquetFile(folder / "votes.parquet").read().cast(VOTES),
             load_rejects(folder),
         )
@@ -119,9 +118,15 @@ class Dataset:
         pq.write_table(rejects, folder / "rejects.parquet")
 
 
-def matrix_column(matrix: np.ndarray, column_type: pa.DataType) -> pa.Array:
+def matrix_column(matrix: np.ndarray, value_type: pa.DataType) -> pa.Array:
     offsets = np.arange(len(matrix) + 1) * matrix.shape[1]
-    return pa.LargeListArray.from_arrays(offsets, pa.array(matrix.ravel(), column_type.value_type))
+    return pa.LargeListArray.from_arrays(offsets, pa.array(matrix.ravel(), value_type))
+
+
+def column_matrix(column: pa.ChunkedArray) -> np.ndarray:
+    """The inverse of `matrix_column`."""
+    flat: np.ndarray = column.combine_chunks().flatten().to_numpy(zero_copy_only=False)
+    return flat.reshape(len(column), len(flat) // max(len(column), 1))
 
 
 def rows_per_group(table: pa.Table, group_bytes: int = _GROUP_BYTES) -> int:
@@ -130,7 +135,8 @@ def rows_per_group(table: pa.Table, group_bytes: int = _GROUP_BYTES) -> int:
 
 
 def load_manifest(folder: Path) -> Manifest:
-    manifest = Manifest.model_validate_json((folder / "manifest.json").read_bytes())
+    saved = json.loads((folder / "manifest.json").read_bytes())
+    manifest = Manifest(**saved | {"format_version": max(saved["format_version"], 2)})
     if manifest.summary.trusted and not manifest.audit_bounds:
         manifest.audit_bounds = _unrecorded_audit_bounds(folder, manifest)
     return manifest
@@ -149,21 +155,36 @@ def _unrecorded_audit_bounds(folder: Path, manifest: Manifest) -> list[int]:
     return [int(trusted[0]), int(trusted[-1]) + 1]
 
 
-def load_table_values(folder: Path, rows: NDArray[np.int64]) -> TableValues:
-    """The values of these items, in this order. No second copy of them all is ever held."""
-    values, start = empty_values(len(rows), load_manifest(folder).features), 0
-    for group in _item_groups(folder, _VALUES):
+def load_matrices(folder: Path, rows: NDArray[np.int64], matrices: dict[str, np.ndarray]) -> None:
+    """Fill each matrix with these rows of the column of its name. No second copy is ever held."""
+    start = 0
+    for group in _item_groups(folder, list(matrices)):
         places = np.flatnonzero((start <= rows) & (rows < start + len(group)))
-        for matrix, column in zip(values, group.columns, strict=True):
-            flat = column.combine_chunks().flatten().to_numpy(zero_copy_only=False)
-            matrix[places] = flat.reshape(len(group), -1)[rows[places] - start]
+        for name, matrix in matrices.items():
+            matrix[places] = column_matrix(group[name])[rows[places] - start]
         start += len(group)
-    return values
 
 
-def _item_groups(folder: Path, columns: list[str]) -> Iterator[pa.Table]:
+def _item_groups(folder: Path, columns: list[str] | None) -> Iterator[pa.Table]:
     file = pq.ParquetFile(folder / "items.parquet")
-    return (file.read_row_group(at, columns) for at in range(file.num_row_groups))
+    groups = range(file.num_row_groups)
+    if "content_keys" in file.schema_arrow.names:
+        return (file.read_row_group(at, columns) for at in groups)
+    # Format 1 had one content an item. Its key and its text become lists of one.
+    own = {"image": ["image"], "text": ["texts"], "table": ["numbers", "categories"]}
+    columns = columns or ITEMS.names + own[load_manifest(folder).summary.kind or "table"]
+    sources = [{"content_keys": "key", "texts": "text"}.get(name, name) for name in columns]
+
+    def upgraded(group: pa.Table) -> pa.Table:
+        def listed(column: pa.ChunkedArray) -> pa.Array:
+            return pa.LargeListArray.from_arrays(np.arange(len(group) + 1), column.combine_chunks())
+
+        pairs = zip(columns, sources, strict=True)
+        return pa.table(
+            {new: group[old] if new == old else listed(group[old]) for new, old in pairs}
+        )
+
+    return (upgraded(file.read_row_group(at, list(set(sources)))) for at in groups)
 
 
 def load_ids(folder: Path) -> set[str]:

@@ -82,4 +82,6 @@ def _embedded(paths: pa.ChunkedArray, decided: pa.Table, images: ImageReader) ->
     keys = decided["key"].to_pylist()
     files = dict(images.read(keys))
     pairs = zip(keys, cells.parse(paths, cells.to_text), strict=True)
-    return pa.array([(files[key], path) for key, path in pairs], _EMBEDDED)
+    return pa.array(
+        [(files[key], path) if key in files else None for key, path in pairs], _EMBEDDED
+    )

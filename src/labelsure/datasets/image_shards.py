@@ -43,8 +43,11 @@ class ImageReader:
         self._images = lru_cache(1)(lambda at: groups[at][0].read_row_group(groups[at][1])[0])
 
     def read(self, keys: Iterable[int]) -> Iterator[tuple[int, bytes]]:
-        """Each of these keys once, with its image, in stored order."""
-        found = self._keys.searchsorted(np.fromiter(keys, _KEY), sorter=self._order)
+        """Each of these keys once, with its image, in stored order. Unknown keys are left out."""
+        wanted = np.fromiter(keys, _KEY)
+        found = self._keys.searchsorted(wanted, sorter=self._order)
+        is_held = found < self._keys.searchsorted(wanted, "right", sorter=self._order)
+        found = found[is_held]
         for place in np.unique(self._order[found]):
             group = self._starts.searchsorted(place, "right") - 1
             yield int(self._keys[place]), self._images(group)[place - self._starts[group]].as_py()

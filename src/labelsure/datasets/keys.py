@@ -1,14 +1,16 @@
-"""An item's key is a hash of its content. Folds, ties and the feature cache follow it."""
+"""Keys are hashes of content. Folds, copies and the feature cache follow them."""
 
 import hashlib
 import unicodedata
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from labelsure.datasets.cells import to_text
+
+# In place of the key of content that an item lacks.
+MISSING = -1
 
 
 def key_of(content: bytes) -> int:
@@ -21,8 +23,21 @@ def clean_text(value: Any) -> str | None:
     return " ".join(unicodedata.normalize("NFC", text).split()) if text else None
 
 
-def text_keys(texts: Iterable[str | None]) -> NDArray[np.int64]:
-    return np.array([key_of((text or "").encode()) for text in texts], dtype=np.int64)
+def text_key(text: str | None) -> int:
+    return key_of(text.encode()) if text else MISSING
+
+
+def main_keys(keys: NDArray[np.int64]) -> NDArray[np.int64]:
+    """From [items, parts] keys, each item's first that is not missing. Folds follow it."""
+    return np.take_along_axis(keys, (keys != MISSING).argmax(1)[:, None], 1)[:, 0]
+
+
+def whole_keys(keys: NDArray[np.int64]) -> NDArray[np.int64]:
+    """From [items, parts] keys, one that only exact copies share."""
+    whole = main_keys(keys)
+    others = np.flatnonzero((keys[:, 1:] != MISSING).any(1))
+    whole[others] = [key_of(row.tobytes()) for row in keys[others].astype("<i8")]
+    return whole
 
 
 def row_keys(numbers: NDArray[np.float32], categories: NDArray[np.object_]) -> NDArray[np.int64]:

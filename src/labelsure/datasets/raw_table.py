@@ -16,7 +16,8 @@ class ColumnMapping(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     id: str | None = None
-    text: str | None = None
+    # In a list, the first is the main text.
+    text: str | list[str] | None = None
     image: str | None = None
     label: str | None = None
     annotator: str | None = None
@@ -29,6 +30,20 @@ class ColumnMapping(BaseModel):
     ignore: list[str] = []
     # Which of a workbook's sheets to read.
     sheet: str | None = None
+    # Why each of the other columns plays no part. In a mapping, they are ignored.
+    unused: dict[str, str] = {}
+
+    @property
+    def texts(self) -> list[str]:
+        return [self.text] if isinstance(self.text, str) else self.text or []
+
+    def set_texts(self, columns: list[str]) -> None:
+        columns = list(dict.fromkeys(columns))
+        self.text = columns if len(columns) > 1 else next(iter(columns), None)
+
+    @property
+    def names_content(self) -> bool:
+        return bool(self.text or self.image or self.features)
 
 
 class Reject(BaseModel):

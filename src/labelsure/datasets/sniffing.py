@@ -1,11 +1,15 @@
 """Tells from a sample of its values what a column holds."""
 
+import re
+
 import pyarrow as pa
 
 from labelsure.datasets import cells, dates
 from labelsure.datasets.images import SUFFIXES
 
 _SAMPLE = 500
+_LINK = re.compile(r"([a-z][a-z0-9]*://|www\.|data:|/)\S+")
+_JSON = re.compile(r"""\s*(\{\s*(["'].*)?\}|\[\s*([\[{"'].*)?\])\s*""", re.DOTALL)
 
 
 def _sample(column: pa.ChunkedArray) -> list[str]:
@@ -40,3 +44,43 @@ def is_prose(column: pa.ChunkedArray) -> bool:
         and cells.to_vector(value) is None
     ]
     return len(wordy) > len(values) / 2 and not dates.formats_of(values)
+
+
+def is_titles(column: pa.ChunkedArray) -> bool:
+    """Whether the values are a few words each, and too varied to be categories."""
+    values = _sample(column)
+    if len(values) <= max(20, 0.3 * len(column[:_SAMPLE].drop_null())):
+        return False
+    worded = [value for value in values if sum(map(str.isalpha, value)) > len(value) / 2]
+    several = sum(len(value.split()) > 1 for value in worded)
+    return several > len(values) / 3 and not dates.formats_of(values)
+
+
+def names_places(column: pa.ChunkedArray) -> bool:
+    """Whether the values are files' names or web addresses."""
+    values = _sample(column)
+    links = sum(bool(_LINK.fullmatch(value.strip())) for value in values)
+    return links > len(values) / 2 or names_images(column)
+
+
+def is_nested(column: pa.ChunkedArray) -> bool:
+    """Whether the values are objects or lists, even as JSON text."""
+    values = _sample(column)
+    nested = sum(bool(_JSON.fullmatch(value)) for value in values)
+    return bool(pa.types.is_nested(column.type)) or nested > len(values) / 2
+
+
+def is_vectors(column: pa.ChunkedArray) -> bool:
+    top = column.drop_null()[:5].to_pylist()
+    return any(cells.to_vector(value) is not None for value in top)
+
+
+def mean_words(column: pa.ChunkedArray) -> float:
+    values = _sample(column)
+    return sum(len(value.split()) for value in values) / max(len(values), 1)
+
+
+def richness(column: pa.ChunkedArray) -> tuple[float, float]:
+    """Orders columns of text: by how distinct they are, in fifths, and then by their length."""
+    values, rows = _sample(column), min(len(column), _SAMPLE)
+    return round(5 * len(values) / rows), sum(map(len, values)) / max(len(values), 1)

@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from labelsure.datasets import cells, dates
 from labelsure.datasets.headers import find_column
 from labelsure.datasets.raw_table import RawTable
-from labelsure.errors import InvalidInput, listed
+from labelsure.errors import InvalidInput
 
 _LARGEST = float(np.finfo(np.float32).max)
 # Values this large, or this many times their spread, leave their differences 12 bits or fewer.
@@ -54,16 +54,15 @@ def _number(feature: FeatureColumn, value: Any, decimal_comma: bool) -> float | 
 def read_features(
     raw: RawTable, features: list[FeatureColumn]
 ) -> tuple[TableValues, dict[int, str]]:
-    """The features' values, and the reason for each row that cannot be used."""
+    """The values, missing where the file lacks a column, and each unusable row's fault."""
     table = raw.table
-    missing = [feature.name for feature in features if not find_column(table, feature.name)]
-    if missing:
-        raise InvalidInput(f"The file lacks the dataset's feature columns {listed(missing)}.")
     values = empty_values(len(table), features)
     faults: dict[int, str] = {}
     for place in feature_places(features):
         feature = place.feature
-        column = table[find_column(table, feature.name)]
+        if not (name := find_column(table, feature.name)):
+            continue
+        column = table[name]
         if feature.type == "category":
             values.categories[:, place.values] = cells.parse(column, cells.to_name)[:, None]
         elif feature.type == "number":
@@ -113,12 +112,9 @@ def read_instance(
 ) -> TableValues:
     """One row sent for scoring, as `{column: value}` or as a flat list in column order."""
     by_name = _name_values(given, features) if isinstance(given, list) else given
-    missing = [feature.name for feature in features if feature.name not in by_name]
-    if missing:
-        raise InvalidInput(f"the features lack {listed(missing)}; send null for a missing value")
     values = empty_values(1, features)
     for place in feature_places(features):
-        value = by_name[place.feature.name]
+        value = by_name.get(place.feature.name)
         if place.feature.type == "category":
             values.categories[0, place.values] = cells.to_name(value)
         else:
@@ -201,3 +197,22 @@ def precise_places(features: list[FeatureColumn]) -> list[int]:
     """The places of the numbers that have remainders, in the remainders' order."""
     precise = (place.values for place in feature_places(features) if place.feature.precise)
     return [at for values in precise for at in range(values.start, values.stop)]
+
+
+def select(
+    values: TableValues, features: list[FeatureColumn], chosen: list[FeatureColumn]
+) -> TableValues:
+    """The values of some of the features, laid out as if there were no others."""
+    names = {feature.name for feature in chosen}
+    places = [place for place in feature_places(features) if place.feature.name in names]
+    numeric = [place for place in places if place.feature.type != "category"]
+    numbers = [place.values for place in numeric] + [place.remainders for place in numeric]
+    categories = [place.values for place in places if place.feature.type == "category"]
+    return TableValues(_columns(values.numbers, numbers), _columns(values.categories, categories))
+
+
+def _columns(matrix: np.ndarray, parts: list[slice]) -> np.ndarray:
+    """Adjacent columns are not copied."""
+    places = [at for part in parts for at in range(part.start, part.stop)]
+    is_run = places and places[-1] - places[0] == len(places) - 1
+    return matrix[:, places[0] : places[-1] + 1] if is_run else matrix[:, places]

@@ -74,6 +74,6 @@ def import_table(
         require_usable(dataset, before, settings.max_classes)
         if len(new_rows):
             path = target / f"originals-{number:06}.parquet"
-            save_originals(path, raw.table, new_rows, upload.roles, dataset)
+            save_originals(path, raw.table, new_rows, upload, dataset)
     dataset.save(target)
     return dataset

@@ -7,23 +7,26 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from labelsure.content import contents_of
 from labelsure.datasets import cells, classes
-from labelsure.datasets.dataset import ITEMS, VOTES, Dataset, Summary
+from labelsure.datasets.dataset import ITEMS, VOTES, Dataset, column_matrix
+from labelsure.datasets.keys import MISSING
 from labelsure.datasets.raw_table import Reject
 from labelsure.errors import InvalidInput
-from labelsure.importing.validate import Upload, rows_table
+from labelsure.importing.validate import ROWS, Upload, join_rows, rows_table
 from labelsure.importing.votes import add_votes
 
 
 def merge(before: Dataset, upload: Upload) -> tuple[Dataset, NDArray[np.int64]]:
     """The dataset, and for each of its new items the place of its row in the raw table."""
-    known = {name: before.items[name] for name in ITEMS.names}
-    known["blank"] = np.zeros(len(before.items), bool)
+    known = {name: before.items[name] for name in before.items.column_names}
+    # A stored item's content never changes, so no row may seem fuller.
+    known["filled"] = np.full(len(before.items), np.iinfo(np.int32).max)
     # An export's own labels, sent back for the same items, would vouch for themselves.
     echoes = pc.and_(upload.rows["echo"], pc.is_in(upload.rows["id"], before.items["id"]))
     rows = _without(upload.rows, np.asarray(echoes.fill_null(False)))
-    rows = pa.concat_tables([rows_table(known, len(before.items)), rows])
-    rows, rejects = _without_orphans(rows, upload.kind)
+    rows = join_rows([rows_table(known, len(before.items)), rows]) if before.items else rows
+    rows, rejects = _without_orphans(rows, [one.role for one in contents_of(upload.manifest)])
     ids = cells.column_codes(rows["id"])
     # Ids are numbered by first appearance, so the dataset's own items keep their numbers.
     chosen = _content_rows(rows, ids)
@@ -33,14 +36,11 @@ def merge(before: Dataset, upload: Upload) -> tuple[Dataset, NDArray[np.int64]]:
     votes = votes.filter(pc.is_valid(votes["label"]))
     votes, warnings = add_votes(before, votes, names_annotators=names_annotators)
 
-    manifest = before.manifest.model_copy(deep=True)
-    manifest.features = upload.features
+    manifest = upload.manifest
     manifest.next_row_id = upload.next_row_id
     manifest.audit_bounds = sorted({*manifest.audit_bounds, *_audit_bounds(before.items, items)})
     manifest.file_warnings += upload.warnings + warnings
     manifest.declared_classes = sorted({*manifest.declared_classes, *upload.declared_classes})
-    if not before.manifest.summary.kind:
-        manifest.summary = Summary(kind=upload.kind, columns=upload.roles)
     once = {tuple(vars(one).values()): one for one in before.rejects + upload.rejects + rejects}
     dataset = Dataset(manifest, items, votes, list(once.values()))
     classes.merge_spellings(dataset)
@@ -86,34 +86,33 @@ def _without(rows: pa.Table, dropped: NDArray[np.bool_]) -> pa.Table:
 
 
 def _content_rows(rows: pa.Table, ids: NDArray[np.int64]) -> NDArray[np.int64]:
-    """For each id, its first row that has content, or else its first row."""
-    order = np.lexsort((np.asarray(rows["blank"]), ids))
+    """For each id, the first of its rows that hold the most content."""
+    order = np.lexsort((-np.asarray(rows["filled"]), ids))
     return order[np.unique(ids[order], return_index=True)[1]]
 
 
-def _without_orphans(rows: pa.Table, kind: str) -> tuple[pa.Table, list[Reject]]:
-    """Drop the rows whose id has no content, or has other content on an earlier row."""
-    ids = cells.column_codes(rows["id"])
-    keys = np.asarray(rows["key"].fill_null(-1))
+def _without_orphans(rows: pa.Table, roles: list[str]) -> tuple[pa.Table, list[Reject]]:
+    """Drop the rows whose id has no content, or has other content on another row."""
+    ids, keys = cells.column_codes(rows["id"]), column_matrix(rows["content_keys"])
     item_keys = keys[_content_rows(rows, ids)][ids]
-    conflicts = (keys != item_keys) & ~np.asarray(rows["blank"])
-    dropped = conflicts | (item_keys == -1)
+    conflicts = ((keys != item_keys) & (keys != MISSING)).any(1) & (np.asarray(rows["filled"]) > 0)
+    dropped = conflicts | (item_keys == MISSING).all(1)
     if not dropped.any():
         return rows, []
-    content = "features" if kind == "table" else kind
+    content = " or ".join(roles)
     reasons = {
-        True: f"an earlier row has the same id with different content ({content})",
+        True: f"another row has the same id with different content ({content})",
         False: f"it has no {content}, and no other row with its id has",
     }
-    places = rows.select(["row", "image", "id"]).filter(dropped).to_pylist()
+    places = rows.select(["row", "file", "id"]).filter(dropped).to_pylist()
     return rows.filter(~dropped), [
-        Reject(row=place["row"], file=place["image"], id=place["id"], reason=reasons[conflict])
+        Reject(row=place["row"], file=place["file"], id=place["id"], reason=reasons[conflict])
         for place, conflict in zip(places, conflicts[dropped].tolist(), strict=True)
     ]
 
 
 def _items(rows: pa.Table, ids: NDArray[np.int64], chosen: NDArray[np.int64]) -> pa.Table:
-    items = rows.select(ITEMS.names)
+    items = rows.select(ITEMS.names + [one for one in rows.column_names if one not in ROWS.names])
     if len(chosen) == len(rows):
         return items
     latest_verdict = chosen.copy()
@@ -126,7 +125,7 @@ def _items(rows: pa.Table, ids: NDArray[np.int64], chosen: NDArray[np.int64]) ->
     }
     in_order = (chosen == np.arange(len(chosen))).all()
     items = items.slice(0, len(chosen)) if in_order else items.take(chosen)
-    return pa.table([replaced.get(name, items[name]) for name in ITEMS.names], ITEMS)
+    return pa.table({name: replaced.get(name, items[name]) for name in items.column_names})
 
 
 def _summarise(dataset: Dataset) -> None:

@@ -2,11 +2,11 @@
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from labelsure.datasets import cells
 from labelsure.datasets.columns import with_column
-from labelsure.datasets.dataset import Dataset
+from labelsure.datasets.dataset import Dataset, column_matrix
+from labelsure.datasets.keys import MISSING, whole_keys
 from labelsure.importing.repeats import Codes, find_repeats
 from labelsure.importing.validate import Upload
 
@@ -19,10 +19,12 @@ def renumber(upload: Upload, before: Dataset) -> None:
     numbered = np.asarray(rows["numbered"])
     if not (len(before.items) and numbered.any()):
         return
-    places = np.flatnonzero(numbered & ~np.asarray(rows["blank"]))
+    places = np.flatnonzero(numbered & (np.asarray(rows["key"]) != MISSING))
     # A wide table has further rows for each place, which hold only a vote.
     places = places[np.unique(np.asarray(rows["place"])[places], return_index=True)[1]]
-    own = rows.select(["id", "key", "evaluation", "annotator", "label"]).take(places)
+    own = rows.select(["id", "content_keys", "evaluation", "annotator", "label"]).take(places)
+    if not len(own):
+        return
     items = _repeated_items(own, before, upload.warnings)
     if not (is_repeat := items >= 0).any():
         return
@@ -54,7 +56,9 @@ def _repeated_items(rows: pa.Table, before: Dataset, warnings: list[str]) -> Cod
     first_vote = np.full(len(before.items), -1)
     first_vote[voted] = first
     votes = before.votes.take(pa.array(first_vote, mask=first_vote < 0))
-    facts = [(_identity(before.items), _identity(rows))]
+    # The file may lack some of the dataset's content.
+    parts = (column_matrix(rows["content_keys"]) != MISSING).any(0)
+    facts = [(_identity(before.items, parts), _identity(rows, parts))]
     for name in ("annotator", "label"):
         codes = cells.column_codes(pa.chunked_array([*votes[name].chunks, *rows[name].chunks]))
         facts.append((codes[: len(votes)], codes[len(votes) :]))
@@ -78,18 +82,19 @@ def _repeated_items(rows: pa.Table, before: Dataset, warnings: list[str]) -> Cod
     return found
 
 
-def _identity(items: pa.Table) -> Codes:
+def _identity(items: pa.Table, parts: np.ndarray) -> Codes:
     """A copy in another split is another item."""
-    keys: Codes = np.asarray(items["key"]) ^ np.asarray(items["evaluation"])
-    return keys
+    keys = whole_keys(column_matrix(items["content_keys"])[:, parts])
+    identity: Codes = keys ^ np.asarray(items["evaluation"])
+    return identity
 
 
 def _is_distinctive(dataset: Dataset) -> bool:
-    """Whether the content is a text, an image, or has a measurement that seldom recurs."""
-    if dataset.manifest.summary.kind != "table":
+    """Whether the content has a text, an image, or a measurement that seldom recurs."""
+    roles = dataset.manifest.summary.columns
+    if roles.text or roles.image:
         return True
-    top = dataset.items["numbers"][:_SAMPLE]
-    numbers = np.asarray(pc.list_flatten(top)).reshape(len(top), -1)
+    numbers = column_matrix(dataset.items["numbers"][:_SAMPLE])
     return any(
         len(np.unique(column)) > 0.9 * len(column) and (column % 1 > 0).any()
         for column in numbers.T

@@ -1,4 +1,4 @@
-"""Keeps each item's row as the user sent it, for the export.
+"""Keeps each item's row as the user sent it, for the export and the reviewer.
 
 Each upload that adds items adds a file. Together the files have one row an item, in item order.
 """
@@ -14,15 +14,19 @@ from numpy.typing import NDArray
 from labelsure.datasets import cells
 from labelsure.datasets.columns import SPELLS, with_column
 from labelsure.datasets.dataset import Dataset, Manifest, rows_per_group
-from labelsure.datasets.headers import OWN_PREFIX, USUAL_NAMES, find_column
+from labelsure.datasets.headers import OWN_PREFIX, USUAL_NAMES
 from labelsure.datasets.raw_table import ColumnMapping
+from labelsure.importing.validate import Upload
+
+# Showing a row reads its group, so groups are small. But each adds every column to the footer.
+_COLUMN_BYTES, _GROUP_BYTES = 2**19, 2**25
 
 
 def save_originals(
-    path: Path, table: pa.Table, rows: NDArray[np.int64], roles: ColumnMapping, dataset: Dataset
+    path: Path, table: pa.Table, rows: NDArray[np.int64], upload: Upload, dataset: Dataset
 ) -> None:
     """`rows` are the places in `table` of the dataset's last items."""
-    manifest = dataset.manifest
+    manifest, roles = dataset.manifest, upload.roles
     table = table.select([name for name in table.column_names if not name.startswith(OWN_PREFIX)])
     # The mapping may have given a role to one of the columns that were just dropped.
     dropped = [role for role in ("id", "label") if getattr(roles, role) not in table.column_names]
@@ -30,7 +34,7 @@ def save_originals(
     if len(rows) == len(dataset.items):
         manifest.id_column = roles.id or _unused(table, "id", "item_id")
         manifest.label_column = roles.label or _unused(table, "label", "class")
-    table = _mark_numbers(_renamed(table, roles, manifest), manifest)
+    table = _mark_numbers(_renamed(table, roles, upload.content_columns, manifest), manifest)
     ids = dataset.items["id"][len(dataset.items) - len(rows) :]
 
     def group(start: int, size: int) -> pa.Table:
@@ -44,7 +48,7 @@ def save_originals(
             return with_column(part, manifest.id_column, ids[start : start + size])
         return part.add_column(0, manifest.id_column, ids[start : start + size])
 
-    size = rows_per_group(table)
+    size = rows_per_group(table, min(_COLUMN_BYTES * table.num_columns, _GROUP_BYTES))
     options = {"use_dictionary": False, "write_statistics": False}
     with pq.ParquetWriter(path, group(0, 1).schema, **options) as writer:
         for start in range(0, len(rows), size):
@@ -57,13 +61,15 @@ def _unused(table: pa.Table, *names: str) -> str:
     return free[0]
 
 
-def _renamed(table: pa.Table, roles: ColumnMapping, manifest: Manifest) -> pa.Table:
+def _renamed(
+    table: pa.Table, roles: ColumnMapping, content: dict[str, str], manifest: Manifest
+) -> pa.Table:
     """An appended file's columns under the names that the dataset's first file gave them."""
     first = manifest.summary.columns.model_copy(
         update={"id": manifest.id_column, "label": manifest.label_column}
     )
-    pairs = [(getattr(roles, role), getattr(first, role)) for role in USUAL_NAMES]
-    pairs += [(find_column(table, feature.name), feature.name) for feature in manifest.features]
+    others = [role for role in USUAL_NAMES if role not in ("text", "image")]
+    pairs = [*((getattr(roles, role), getattr(first, role)) for role in others), *content.items()]
     names = {own: name for own, name in pairs if own and name and own != name}
     # Another column may already have one of those names.
     taken = set(names.values()) - set(names)

@@ -1,6 +1,7 @@
 """Decides which column plays which role."""
 
 import re
+from collections.abc import Iterable
 
 import pyarrow as pa
 
@@ -19,7 +20,7 @@ from labelsure.datasets.headers import (
     plain_name,
 )
 from labelsure.datasets.raw_table import ColumnMapping, RawTable
-from labelsure.datasets.sniffing import is_prose, names_images
+from labelsure.datasets.sniffing import is_prose, names_images, richness
 from labelsure.errors import InvalidInput, listed
 
 _NUMBERED_ANNOTATOR = re.compile(r"(annotator|rater|worker|labell?er|coder)(_?\d+|_[a-z])")
@@ -29,36 +30,70 @@ _SAMPLE = 500
 def spare_columns(table: pa.Table, roles: ColumnMapping) -> list[str]:
     """The columns that have no role yet and could be content."""
     taken = _taken(roles)
-    never = {*USUAL_NAMES, *OUTPUT_FIELDS, *BOOKKEEPING} - {"image"}
-    return [
-        name
-        for name, column in zip(table.column_names, table.columns, strict=True)
-        if name not in taken
-        and (plain := plain_name(name)) not in never
-        and not plain.startswith(("unnamed_", "distribution_", "ldce_distribution_", OWN_PREFIX))
-        and column.null_count < len(table)
-    ]
+    return [name for name in table.column_names if name not in taken and not _never(table, name)]
+
+
+def _never(table: pa.Table, name: str) -> str | None:
+    """Why a column cannot be content, whatever stands beside it."""
+    plain = plain_name(name)
+    if plain in OUTPUT_FIELDS or plain.startswith(
+        ("distribution_", "ldce_distribution_", OWN_PREFIX)
+    ):
+        return "it is named like one of labelsure's own outputs"
+    if plain in BOOKKEEPING or plain.startswith("unnamed_"):
+        return "it is bookkeeping"
+    if plain in USUAL_NAMES.keys() - {"text", "image"}:
+        return f"it is named like the `{plain}`, but does not play that role"
+    return "it is empty" if table[name].null_count == len(table) else None
 
 
 def _taken(roles: ColumnMapping) -> set[str]:
-    single = {getattr(roles, role) for role in USUAL_NAMES}
-    return single | {*roles.ignore, *(roles.annotators or ())}
+    single = {getattr(roles, role) for role in USUAL_NAMES if role != "text"}
+    return single | {*roles.texts, *roles.ignore, *(roles.annotators or ())}
+
+
+def unused_columns(
+    table: pa.Table,
+    roles: ColumnMapping,
+    content: Iterable[str],
+    mapping: ColumnMapping,
+    *,
+    is_first: bool,
+) -> dict[str, str]:
+    """Why each of a file's columns that is not `content`, and has no other role, plays no part."""
+    labelling = roles.model_copy(update={"text": None, "image": None, "ignore": []})
+    used = _taken(labelling) | set(content)
+    ignored = {find_column(table, name) for name in (*mapping.ignore, *mapping.unused)}
+
+    def reason(name: str) -> str:
+        if name in ignored:
+            return "the mapping ignores it"
+        if name in roles.ignore:
+            return "it describes the labelling, not the item"
+        if is_first:
+            return (
+                roles.unused.get(name) or _never(table, name) or "the mapping names other content"
+            )
+        return _never(table, name) or "it was not content in the dataset's first file"
+
+    return {name: reason(name) for name in table.column_names if name not in used}
 
 
 def assign_roles(raw: RawTable, mapping: ColumnMapping, earlier: ColumnMapping) -> ColumnMapping:
     """The user's mapping, completed from the format, the dataset's first file, and the columns."""
     table = raw.table
     chosen = _resolve(table, mapping)
-    if mapping.text or mapping.image or mapping.features:
+    if mapping.names_content:
         chosen = dict.fromkeys(("text", "image")) | chosen
     roles = raw.mapping.model_copy(update=chosen, deep=True)
-    roles.ignore = list(dict.fromkeys(roles.ignore + raw.mapping.ignore))
+    unused = filter(None, (find_column(table, name) for name in mapping.unused))
+    roles.ignore = list(dict.fromkeys([*roles.ignore, *unused, *raw.mapping.ignore]))
+    roles.set_texts(roles.texts)
     _inherit(table, roles, earlier)
     if EXPORTED_LABEL in table.column_names:
         roles.label = roles.label or _exported_label(table, roles)
     for role, names in USUAL_NAMES.items():
-        has_content = roles.text or roles.image or roles.features
-        if getattr(roles, role) or (role in ("text", "image") and has_content):
+        if getattr(roles, role) or (role in ("text", "image") and roles.names_content):
             continue
         if role == "annotator_confidence" and holds_own_scores(table):
             names = ()
@@ -74,7 +109,7 @@ def assign_roles(raw: RawTable, mapping: ColumnMapping, earlier: ColumnMapping) 
         roles.annotators = wide if len(wide) > 1 else None
     if not (roles.label or roles.annotators):
         roles.label = _named(table, roles, "label", *[(name,) for name in WEAK_LABEL_NAMES])
-    if not (roles.text or roles.image or roles.features):
+    if not roles.names_content:
         roles.text = _text_column(table, roles)
     if (roles.text or roles.image) and not has_labels(roles):
         spare = [name for name in spare_columns(table, roles) if _repeats(table[name])]
@@ -95,8 +130,9 @@ def _inherit(table: pa.Table, roles: ColumnMapping, earlier: ColumnMapping) -> N
         return [name for name in found if name and name not in taken]
 
     for role in USUAL_NAMES:
-        if (name := getattr(earlier, role)) and not getattr(roles, role):
+        if role != "text" and (name := getattr(earlier, role)) and not getattr(roles, role):
             setattr(roles, role, next(iter(free([name])), None))
+    roles.set_texts(roles.texts + free(earlier.texts[len(roles.texts) == 1 :]))
     roles.annotators = roles.annotators or free(earlier.annotators or []) or None
     roles.ignore += free(earlier.ignore)
 
@@ -128,7 +164,9 @@ def _resolve(table: pa.Table, mapping: ColumnMapping) -> dict[str, str | list[st
 
     return {
         role: column(role, names) if isinstance(names, str) else [column(role, n) for n in names]
-        for role, names in mapping.model_dump(exclude_defaults=True, exclude={"sheet"}).items()
+        for role, names in mapping.model_dump(
+            exclude_defaults=True, exclude={"sheet", "unused"}
+        ).items()
     }
 
 
@@ -174,9 +212,7 @@ def _text_column(table: pa.Table, roles: ColumnMapping) -> str | None:
     usual = [name for name in prose if plain_name(name) in TEXT_NAMES]
     only_prose_left = len(spare) - len(prose) <= (0 if has_labels(roles) else 1)
     candidates = usual or (prose if only_prose_left else [])
-    if len(candidates) > 1:
-        raise _ambiguous("text", candidates)
-    return candidates[0] if candidates else None
+    return max(candidates, key=lambda name: richness(table[name]), default=None)
 
 
 def _repeats(column: pa.ChunkedArray) -> bool:

@@ -1,35 +1,38 @@
 """The one validator: turns any reader's raw table into uniform rows, or says what is wrong."""
 
+import itertools
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from labelsure.datasets import annotations, cells, classes, keys
+from labelsure.content import contents_of
+from labelsure.content.base import Content, Incoming
+from labelsure.datasets import annotations, cells, classes
 from labelsure.datasets.dataset import ITEMS, VOTES, Kind, Manifest, Summary, matrix_column
-from labelsure.datasets.headers import EXPORTED_LABEL, ORIGINAL_LABEL, find_column
-from labelsure.datasets.image_import import store_images
+from labelsure.datasets.headers import EXPORTED_LABEL, ORIGINAL_LABEL
+from labelsure.datasets.keys import MISSING, main_keys
 from labelsure.datasets.limits import require_columns
 from labelsure.datasets.raw_table import ColumnMapping, RawTable, Reject
-from labelsure.datasets.table_features import FeatureColumn, read_features
 from labelsure.errors import InvalidInput, listed
-from labelsure.importing.feature_choice import choose_features
-from labelsure.importing.roles import assign_roles, has_labels, spare_columns
+from labelsure.importing.content_choice import choose_content
+from labelsure.importing.roles import assign_roles, has_labels, unused_columns
 from labelsure.settings import Settings
 
-# A row is an item, a vote on it, or both.
+# A row is an item, a vote on it, or both. The columns that its content stores follow these.
 ROWS = pa.schema(
     [
         *ITEMS,
         *list(VOTES)[1:],
-        ("blank", pa.bool_()),  # Its content cells are empty.
+        ("filled", pa.int64()),  # How many parts of the content it holds.
         ("numbered", pa.bool_()),  # Its id is only its number.
         ("echo", pa.bool_()),  # It is from our own export, and its label was not edited.
         ("row", pa.int64()),  # As an editor numbers it.
+        ("file", pa.large_string()),  # Its image's path.
         ("place", pa.int64()),  # In the raw table.
     ]
 )
@@ -39,20 +42,16 @@ ROWS = pa.schema(
 class Upload:
     """One file's usable rows."""
 
-    kind: Kind
+    # The dataset's, with what this file says of its columns.
+    manifest: Manifest
     roles: ColumnMapping
-    features: list[FeatureColumn]
+    # The file's content columns, and the dataset's name for each.
+    content_columns: dict[str, str]
     rows: pa.Table
     rejects: list[Reject]
     warnings: list[str]
     declared_classes: list[str]
     next_row_id: int
-
-
-@dataclass
-class _Content:
-    columns: dict[str, Any]
-    faults: dict[int, str] = field(default_factory=dict)
 
 
 def validate(
@@ -65,9 +64,9 @@ def validate(
     progress: Callable[[float], None],
 ) -> Upload:
     """Check a raw table that is to join the dataset described by `before`, which may be empty."""
-    table = raw.table
+    table, is_first = raw.table, before.summary.kind is None
     roles = assign_roles(raw, mapping, before.summary.columns)
-    if not (has_labels(roles) or before.summary.kind):
+    if is_first and not has_labels(roles):
         raise InvalidInput(
             f"No column holds the labels. The file's columns are {listed(table.column_names)}: "
             'call one `label`, or name it in the mapping: {"label": "COLUMN"}. If each '
@@ -83,21 +82,29 @@ def validate(
     classes.require_few(
         Summary(items=len(table), classes=at_least, columns=roles), settings.max_classes
     )
-    kind, features = _kind(raw, roles, before, names)
-    require_columns(sum(feature.width for feature in features), settings)
-    if roles.text:
-        content = _texts(table[roles.text], settings.max_text_length)
-    elif roles.image:
-        content = _images(raw, roles.image, image_shard, settings.max_pixels, progress)
-    elif any(find_column(table, feature.name) for feature in features):
-        content = _table(raw, features)
-    else:
-        content = _Content({"blank": np.ones(len(table), bool)})
-    faults |= content.faults
+
+    manifest = before.model_copy(deep=True)
+    if is_first:
+        manifest.summary.columns = roles
+        manifest.features = choose_content(raw, roles, labels, names, mapped=mapping.names_content)
+        require_columns(sum(feature.width for feature in manifest.features), settings)
+    contents = contents_of(manifest)
+    read = [
+        content.read(Incoming(raw, roles, image_shard, settings, progress)) for content in contents
+    ]
+    content_columns = {own: name for one in read for own, name in one.columns.items()}
+    _require_content(raw, roles, contents, content_columns, is_first=is_first)
+    summary = manifest.summary
+    summary.kind = summary.kind or cast(Kind, contents[0].kind)
+    unused = unused_columns(table, roles, content_columns, mapping, is_first=is_first)
+    summary.columns.unused = unused | summary.columns.unused
+    for one in read:
+        faults |= one.faults
 
     positions = np.arange(len(table)) if raw.positions is None else raw.positions
     positions = positions + before.next_row_id
-    paths = content.columns.get("image", [None] * len(table))
+    stored = {name: column for one in read for name, column in one.stored.items()}
+    paths = stored["image"].to_pylist() if "image" in stored else [None] * len(table)
     if roles.id:
         ids = cells.parse(table[roles.id], cells.to_text).tolist()
         faults |= {at: f"its {roles.id!r} is empty" for at, own in enumerate(ids) if own is None}
@@ -112,31 +119,35 @@ def validate(
         replaced = labels != annotations.read_names(raw, ORIGINAL_LABEL)
         annotators[replaced], confidences[replaced] = None, np.nan
 
-    columns = content.columns | {
+    keys = np.hstack([one.keys for one in read])
+    columns = {
         "id": ids,
-        "numbered": [not (roles.id or path) for path in paths],
+        "key": main_keys(keys),
+        "content_keys": matrix_column(keys, pa.int64()),
         "trusted_label": trusted,
         "evaluation": annotations.read_evaluation(raw, roles.split, paths),
         "annotator": annotators,
         "label": labels,
         "annotator_confidence": pc.cast(pa.array(confidences, from_pandas=True), "float32", False),
+        "filled": sum(one.filled * (one.keys != MISSING).sum(1) for one in read),
+        "numbered": [not (roles.id or path) for path in paths],
         "echo": echo,
         "row": raw.rows,
+        "file": paths,
         "place": np.arange(len(table)),
     }
-    rows = rows_table(columns, len(table))
-    rows = pa.concat_tables([rows, *(_votes_of(name, wide[name], rows) for name in wide)])
+    rows = rows_table(columns | stored, len(table))
+    rows = join_rows([rows, *(_votes_of(name, wide[name], rows) for name in wide)])
     rejects = [
         Reject(row=raw.row_number(at), file=paths[at], id=ids[at], reason=reason)
         for at, reason in sorted(faults.items())
     ]
     if faults:
         rows = rows.filter(~np.isin(rows["place"], list(faults)))
-    roles.features = [feature.name for feature in features] or None
     return Upload(
-        kind,
+        manifest,
         roles,
-        features,
+        content_columns,
         rows,
         raw.rejects + rejects,
         raw.warnings,
@@ -146,90 +157,57 @@ def validate(
 
 
 def rows_table(columns: dict[str, Any], length: int) -> pa.Table:
+    """Columns of `ROWS` that are not given are empty. Any others must be Arrow's."""
+
     def column(name: str, kind: pa.DataType) -> pa.Array:
         values = columns.get(name)
         if values is None:
             return pa.nulls(length, kind)
         return values if isinstance(values, pa.Array | pa.ChunkedArray) else pa.array(values, kind)
 
-    return pa.table([column(part.name, part.type) for part in ROWS], ROWS)
+    return pa.table(columns | {part.name: column(part.name, part.type) for part in ROWS})
+
+
+def join_rows(tables: list[pa.Table]) -> pa.Table:
+    return pa.concat_tables(tables, promote_options="default")
 
 
 def _votes_of(annotator: str, labels: np.ndarray, rows: pa.Table) -> pa.Table:
     """A wide table's column as rows that hold only a vote."""
     voted = np.flatnonzero(labels.astype(bool))
-    shared = ("id", "numbered", "key", "image", "evaluation", "blank", "echo", "row", "place")
+    shared = set(ROWS.names) - {*VOTES.names, "trusted_label"}
     columns = {name: rows[name].take(voted) for name in shared}
     own = {"annotator": [cells.to_name(annotator)] * len(voted), "label": labels[voted]}
     return rows_table(columns | own, len(voted))
 
 
-def _kind(
-    raw: RawTable, roles: ColumnMapping, before: Manifest, class_names: set[str]
-) -> tuple[Kind, list[FeatureColumn]]:
-    if roles.text and roles.image:
-        raise InvalidInput("The mapping names both `text` and `image`. A dataset has one of them.")
-    kind: Kind = "text" if roles.text else "image" if roles.image else "table"
-    if existing := before.summary.kind:
-        has_features = any(find_column(raw.table, feature.name) for feature in before.features)
-        only_votes = kind == "table" and roles.id is not None
-        if not (only_votes or (kind == existing and (kind != "table" or has_features))):
-            raise InvalidInput(
-                f"The dataset holds {existing} items. The file must hold the same kind of "
-                "content, or an `id` column to add votes to items that are already there."
-            )
-        return existing, before.features
-    if kind != "table":
-        return kind, []
-    names = roles.features or spare_columns(raw.table, roles)
-    features = choose_features(raw, names, class_names, listed_by_user=bool(roles.features))
-    if not features:
+def _require_content(
+    raw: RawTable,
+    roles: ColumnMapping,
+    contents: list[Content],
+    found: dict[str, str],
+    *,
+    is_first: bool,
+) -> None:
+    if is_first and not contents:
+        reasons = (f"{name!r} is not used, because {why}." for name, why in roles.unused.items())
         raise InvalidInput(
             f"No column holds the items' content. The file's columns are "
             f"{listed(raw.table.column_names)}: name the `text`, the `image` or the `features` "
-            f"in the mapping. {' '.join(raw.warnings)}".strip()
+            f"in the mapping. {' '.join(itertools.islice(reasons, 5))}".strip()
         )
-    return kind, features
-
-
-def _texts(column: pa.ChunkedArray, max_length: int) -> _Content:
-    texts = cells.parse(column, keys.clean_text)
-    faults = {
-        at: f"its text has {len(text):,} characters, over the limit of {max_length:,} "
-        "(LABELSURE_MAX_TEXT_LENGTH)"
-        for at, text in enumerate(texts)
-        if text and len(text) > max_length
-    }
-    blank = np.array([text is None for text in texts], dtype=bool)
-    hashes = pa.array(keys.text_keys(texts), mask=blank)
-    return _Content({"text": texts, "key": hashes, "blank": blank}, faults)
-
-
-def _images(
-    raw: RawTable, column: str, shard: Path, max_pixels: int, progress: Callable[[float], None]
-) -> _Content:
-    if raw.image_files is None:
+    expected = [name for content in contents for name in content.columns]
+    if not found and (roles.names_content or not roles.id):
         raise InvalidInput(
-            f"The column {column!r} names images, but the upload does not hold them. "
-            "Put this file and the images in one zip."
+            f"The dataset holds {contents[0].kind} items. The file must hold the same kind of "
+            "content, or an `id` column to add votes to items that are already there."
         )
-    stored = store_images(
-        raw.image_files(column), shard, max_pixels, lambda rows: progress(rows / len(raw.table))
-    )
-    blank = [key is None for key in stored.keys]
-    return _Content({"image": stored.paths, "key": stored.keys, "blank": blank}, stored.faults)
-
-
-def _table(raw: RawTable, features: list[FeatureColumn]) -> _Content:
-    (numbers, categories), faults = read_features(raw, features)
-    columns = {
-        "numbers": matrix_column(numbers, ITEMS.field("numbers").type),
-        "categories": matrix_column(categories, ITEMS.field("categories").type),
-        "key": keys.row_keys(numbers, categories),
-        "blank": np.isnan(np.fmax.reduce(numbers, axis=1, initial=np.nan))
-        & ~categories.astype(bool).any(1),
-    }
-    return _Content(columns, faults)
+    present = set(found.values())
+    if found and (lacking := [name for name in expected if name not in present]):
+        raw.warnings.append(
+            f"An appended file lacks the columns {listed(lacking)}. For the items that it adds, "
+            "they count as missing."
+        )
 
 
 def _totals_row(table: pa.Table, labels: np.ndarray) -> dict[int, str]:

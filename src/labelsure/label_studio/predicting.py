@@ -9,6 +9,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from labelsure.content.base import Content
 from labelsure.datasets import cells
 from labelsure.datasets.tasks import Task
 from labelsure.errors import Conflict, InvalidInput
@@ -34,6 +35,7 @@ def predict(
     scorer = warm_scorer(store.blobs.fetch(store.blobs.model(dataset_id, model_id)), store.settings)
     results: list[dict[str, Any] | list[Any]] = [[] for _ in tasks]
     batch: dict[int, Instance] = {}
+    kinds = [content.kind for content in scorer.contents]
 
     def flush() -> None:
         for place, scores in _scored(scorer, batch).items():
@@ -47,41 +49,54 @@ def predict(
     with ExitStack() as stack:
         server = None
         with suppress(Conflict):
-            if control.kind == "image":
+            if "image" in kinds:
                 server = stack.enter_context(connect(store.settings, _IMAGE_SECONDS))
         for place, task in enumerate(tasks):
             if time.monotonic() > deadline:
                 break
             try:
-                batch[place] = _instance(Task.model_validate(task), control, server)
+                batch[place] = _instance(
+                    Task.model_validate(task), control, scorer.contents, server
+                )
             except (ValidationError, InvalidInput):
                 continue
             except ServerError as error:
                 log.warning("Images for predictions cannot be fetched. %s", error)
                 server = None
-            if len(batch) == _TASKS_PER_BATCH[control.kind]:
+            if len(batch) == _TASKS_PER_BATCH[kinds[0]]:
                 flush()
         flush()
     return results
 
 
-def _instance(task: Task, control: Control, server: Server | None) -> Instance:
-    content = task.data.get(control.field)
+def _instance(
+    task: Task, control: Control, contents: list[Content], server: Server | None
+) -> Instance:
     votes = Counter(
         cells.to_name(chosen[0])
         for annotation in reversed(task.submitted())
         if len(chosen := annotation.choices().get(control.name, [])) == 1
     )
     label = votes.most_common(1)[0][0] if votes else None
-    if control.kind == "table":
-        return Instance(features=content if isinstance(content, dict) else task.data, label=label)
-    if control.kind == "text":
-        return Instance(text=cells.to_text(content), label=label)
-    if isinstance(content, str) and content.startswith("data:"):
-        return Instance(image=content, label=label)
-    if not (isinstance(content, str) and server):
+    shown, row = task.data.get(control.field), task.data
+    if control.kind == "table" and isinstance(shown, dict):
+        row = row | shown
+    for content in contents:
+        # What the control shows is the main column, even if the dataset called it otherwise.
+        if content.kind == control.kind != "table" and control.field not in content.columns:
+            row = row | {content.columns[0]: shown}
+    fields = {content.role: content.from_row(row) for content in contents}
+    if (address := fields.get("image")) is not None:
+        fields["image"] = _image(address, task, server)
+    return Instance(**fields, label=label)
+
+
+def _image(address: Any, task: Task, server: Server | None) -> str:
+    if isinstance(address, str) and address.startswith("data:"):
+        return address
+    if not (isinstance(address, str) and server):
         raise InvalidInput("the image cannot be fetched")
-    return Instance(image=base64.b64encode(server.image(content, task.id)).decode(), label=label)
+    return base64.b64encode(server.image(address, task.id)).decode()
 
 
 def _scored(scorer: Scorer, batch: dict[int, Instance]) -> dict[int, dict[str, Any]]:

@@ -1,44 +1,33 @@
 """A dataset's features. Each distinct text or image is encoded once, whichever dataset it is in."""
 
 import itertools
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from safetensors import safe_open
 from safetensors.numpy import save_file
 from sqlalchemy import select
-from torch import Tensor
 
-from labelsure.datasets.dataset import Dataset
-from labelsure.models.encoders import source
-from labelsure.models.encoders.preprocessing import Preprocessing
+from labelsure.content.base import EncoderInputs
 from labelsure.models.progress import Interrupted, Progress
-from labelsure.scoring import features
-from labelsure.store import Store, versions
+from labelsure.store import Store
 from labelsure.store.tables import DatasetRow, new_id
 
 
 class FeatureCache:
     """A dataset keeps its own copy of each feature it uses, so deleting it needs no bookkeeping."""
 
-    def __init__(self, store: Store, row: DatasetRow, kind: str, keys: NDArray[np.int64]) -> None:
-        self._store, self._row, self._keys = store, row, keys
-        name = store.settings.image_encoder if kind == "image" else store.settings.text_encoder
-        found = source.find(kind, name)
-        self.preprocessing = Preprocessing(kind=kind, encoder=name, revision=found.revision)
-        self._folder = store.blobs.features(row.id, found.key)
+    def __init__(self, store: Store, dataset_id: str, inputs: EncoderInputs) -> None:
+        self._store, self._inputs = store, inputs
+        self._folder = store.blobs.features(dataset_id, inputs.cache_key)
         self._vectors: dict[int, NDArray[np.float16]] = {}
-        self.missing = set(keys.tolist())
+        self.missing = set(inputs.keys.tolist())
         with store.database.reading() as session:
-            datasets = session.execute(select(DatasetRow.id, DatasetRow.summary)).all()
-        others = [id_ for id_, facts in datasets if facts.get("kind") == kind and id_ != row.id]
-        for dataset_id in (row.id, *others):
-            folder = store.blobs.features(dataset_id, found.key)
+            others = session.scalars(select(DatasetRow.id).where(DatasetRow.id != dataset_id)).all()
+        for holder in (dataset_id, *others):
+            folder = store.blobs.features(holder, inputs.cache_key)
             for shard in store.blobs.listing(folder) if self.missing else []:
                 # Another dataset may be deleted at any moment.
                 with suppress(FileNotFoundError):
@@ -63,13 +52,12 @@ class FeatureCache:
         self._vectors |= vectors
         self.missing -= vectors.keys()
 
-    def fill(self, dataset: Dataset, progress: Progress) -> None:
+    def fill(self, progress: Progress) -> None:
         """Encode what is missing."""
         if not (total := len(self.missing)):
             return
-        keyed, contents = itertools.tee(self._contents(dataset))
-        settings = self._store.settings
-        vectors = features.encode((c for _, c in contents), self.preprocessing, settings)
+        keyed, contents = itertools.tee(self._inputs.read(sorted(self.missing)))
+        settings, vectors = self._store.settings, self._inputs.encode(one for _, one in contents)
         progress("encoding", 0)
         shard = {}
         try:
@@ -83,13 +71,6 @@ class FeatureCache:
             self._add(shard, save=bool(shard))
             raise
 
-    def features(self) -> Tensor:
-        """Those of all the keys, once none is missing."""
-        vectors = np.stack([self._vectors[key] for key in self._keys.tolist()])
-        return torch.from_numpy(vectors).float()
-
-    def _contents(self, dataset: Dataset) -> Iterator[tuple[int, Any]]:
-        if self.preprocessing.kind == "image":
-            return versions.images(self._store, self._row).read(list(self.missing))
-        texts = dict(zip(*dataset.items.select(["key", "text"]).to_pydict().values(), strict=True))
-        return ((key, texts[key]) for key in sorted(self.missing))
+    def vectors(self) -> NDArray[np.float16]:
+        """Those of all the inputs, once none is missing."""
+        return np.stack([self._vectors[key] for key in self._inputs.keys.tolist()])

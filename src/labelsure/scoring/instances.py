@@ -1,31 +1,32 @@
 """A scoring request, and the checks that turn it into items and votes like a dataset's."""
 
-import base64
-import binascii
 from dataclasses import dataclass
 from typing import Annotated, Any
 
+import numpy as np
 import pyarrow as pa
 from pydantic import BaseModel, ConfigDict, Field
 
-from labelsure.datasets import cells, keys
-from labelsure.datasets.dataset import ITEMS, VOTES
-from labelsure.datasets.images import decode
-from labelsure.datasets.table_features import FeatureColumn, read_instance
+from labelsure.content import KINDS
+from labelsure.content.base import Batch, Content
+from labelsure.datasets import cells
+from labelsure.datasets.dataset import ITEMS, VOTES, matrix_column
+from labelsure.datasets.keys import MISSING, main_keys
 from labelsure.errors import InvalidInput, listed
 from labelsure.models.options import FLAG_THRESHOLD
-
-CONTENT_FIELDS = {"text": "text", "image": "image", "table": "features"}
+from labelsure.settings import Settings
 
 
 class Instance(BaseModel):
-    """Holds one of `text`, `image` and `features`."""
+    """Holds any of the model's `text`, `image` and `features`. What it leaves out is missing."""
 
     model_config = ConfigDict(extra="forbid")
 
     # A constraint makes pydantic refuse half a surrogate pair, which could not be sent back.
     id: Annotated[str, Field(min_length=0)] | int | None = None
-    text: str | None = None
+    text: str | dict[str, str | None] | None = Field(
+        None, description="The main text, or each text by its column."
+    )
     image: str | None = Field(None, description="The image file, in base64.")
     features: dict[str, Any] | list[Any] | None = None
     label: str | bool | int | float | None = None
@@ -50,51 +51,54 @@ class ScoreRequest(BaseModel):
 
 @dataclass(frozen=True)
 class InstanceReader:
-    kind: str
+    contents: list[Content]
     classes: list[str]
-    columns: list[FeatureColumn]
-    max_pixels: int
+    settings: Settings
 
-    def read(self, instances: list[Instance]) -> tuple[list[Any], pa.Table, pa.Table]:
-        """Each instance's content, then the items and the votes."""
-        contents, items, votes = [], [], []
+    def read(self, instances: list[Instance]) -> tuple[list[Batch], pa.Table, pa.Table]:
+        """A batch of each content, then the items and the votes."""
+        parsed, votes = [], []
         for place, instance in enumerate(instances):
             try:
-                content, key = self._content(instance)
+                parsed.append(self._content(instance))
                 label = self._label(instance)
             except InvalidInput as error:
                 raise InvalidInput(f"instances[{place}]: {error}.") from None
-            contents.append(content)
-            items.append({"key": key, "evaluation": False})
             if label is not None:
-                annotator, confidence = (
+                vote = (
+                    place,
                     cells.to_name(instance.annotator),
+                    label,
                     instance.annotator_confidence,
                 )
-                votes.append(
-                    dict(zip(VOTES.names, (place, annotator, label, confidence), strict=True))
-                )
-        return contents, pa.Table.from_pylist(items, ITEMS), pa.Table.from_pylist(votes, VOTES)
+                votes.append(dict(zip(VOTES.names, vote, strict=True)))
+        batches = [
+            Batch(np.array([keys for keys, _ in own]), content.gather([value for _, value in own]))
+            for content, own in zip(self.contents, zip(*parsed, strict=True), strict=True)
+        ]
+        keys, nulls = np.hstack([batch.keys for batch in batches]), [None] * len(instances)
+        items = [
+            nulls,
+            main_keys(keys),
+            matrix_column(keys, pa.int64()),
+            nulls,
+            [False] * len(keys),
+        ]
+        return batches, pa.table(items, ITEMS), pa.Table.from_pylist(votes, VOTES)
 
-    def _content(self, instance: Instance) -> tuple[Any, int]:
-        given = [name for name in CONTENT_FIELDS.values() if getattr(instance, name) is not None]
-        if given != [wanted := CONTENT_FIELDS[self.kind]]:
-            raise InvalidInput(f"this model takes `{wanted}` as content, and nothing else")
-        if instance.features is not None:
-            values = read_instance(instance.features, self.columns)
-            return values, int(keys.row_keys(*values)[0])
-        if instance.image is not None:
-            try:
-                # A data: URL has its base64 after the comma.
-                data = base64.b64decode(instance.image.rpartition(",")[2].encode(errors="replace"))
-            except binascii.Error:
-                raise InvalidInput("`image` is not base64") from None
-            decode(data, side=1, max_pixels=self.max_pixels)
-            return data, keys.key_of(data)
-        text = keys.clean_text(instance.text)
-        if text is None:
-            raise InvalidInput("`text` is empty")
-        return text, int(keys.text_keys([text])[0])
+    def _content(self, instance: Instance) -> list[tuple[list[int], Any]]:
+        given = {kind.role: getattr(instance, kind.role) for kind in KINDS.values()}
+        roles = [content.role for content in self.contents]
+        takes = " and ".join(f"`{role}`" for role in roles)
+        if any(value is not None and role not in roles for role, value in given.items()):
+            raise InvalidInput(f"this model takes {takes} as content, and nothing else")
+        parsed = [content.parse(given, self.settings) for content in self.contents]
+        if all(key == MISSING for keys, _ in parsed for key in keys):
+            columns = [name for content in self.contents for name in content.columns]
+            raise InvalidInput(
+                f"its content is empty; this model takes {takes}, for {listed(columns)}"
+            )
+        return parsed
 
     def _label(self, instance: Instance) -> str | None:
         label = cells.to_name(instance.label)

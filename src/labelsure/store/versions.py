@@ -1,8 +1,9 @@
 """Reads a dataset's current version from the store."""
 
 from pathlib import Path
+from typing import BinaryIO
 
-from labelsure.datasets.dataset import IMAGE_SHARDS, PER_UPLOAD
+from labelsure.datasets.dataset import IMAGE_SHARDS, ORIGINALS, PER_UPLOAD
 from labelsure.datasets.image_shards import ImageReader
 from labelsure.errors import Conflict
 from labelsure.store import Store
@@ -17,9 +18,16 @@ def version_folder(store: Store, row: DatasetRow) -> Path:
 
 
 def images(store: Store, row: DatasetRow) -> ImageReader:
+    return ImageReader(_opened(store, row, IMAGE_SHARDS))
+
+
+def originals(store: Store, row: DatasetRow) -> list[BinaryIO]:
+    return _opened(store, row, ORIGINALS)
+
+
+def _opened(store: Store, row: DatasetRow, pattern: str) -> list[BinaryIO]:
     assert row.version
     paths = store.blobs.listing(store.blobs.version(row.id, row.version))
-    shards = [store.blobs.open(path) for path in paths if path.match(IMAGE_SHARDS)]
-    if not shards:
+    if not (files := [store.blobs.open(path) for path in paths if path.match(pattern)]):
         raise Conflict("The dataset changed while it was being read. Ask again.")
-    return ImageReader(shards)
+    return files

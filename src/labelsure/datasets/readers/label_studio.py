@@ -75,7 +75,7 @@ def read(tasks: Iterable[tuple[int, Any]], mapping: ColumnMapping, limits: Limit
         name for name in columns if plain_name(name) in USUAL_NAMES["annotator_confidence"]
     ]
     raw.object_tag = objects.get(control)
-    if raw.object_tag in data_keys and not (mapping.text or mapping.image or mapping.features):
+    if raw.object_tag in data_keys and not mapping.names_content:
         is_image = raw.object_tag == "image" or names_images(raw.table[raw.object_tag])
         setattr(raw.mapping, "image" if is_image else "text", raw.object_tag)
     return raw

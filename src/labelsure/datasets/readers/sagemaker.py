@@ -48,7 +48,7 @@ def read(lines: Iterable[tuple[int, Any]], mapping: ColumnMapping, limits: Limit
         for number, record in lines
     )
     raw = records.to_raw_table(rows, limits)
-    raw.mapping.label = job
+    raw.mapping.label, raw.mapping.ignore = job, [other for other in jobs if other != job]
     if "source-ref" not in raw.table.column_names:
         raw.mapping.text = "source"
     elif names_images(raw.table["source-ref"]):
