@@ -6,6 +6,8 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
+from labelsure.models.numerics.indexing import rows_of
+
 
 @dataclass(frozen=True)
 class Votes:
@@ -124,10 +126,6 @@ class Labels:
         )
         totals = torch.zeros(len(self)).index_add_(0, backing.item, backing.confidence)
         return totals / backing.item.bincount(minlength=len(self))
-
-
-def rows_of(mask: Tensor) -> Tensor:
-    return mask.nonzero()[:, 0]
 
 
 def with_trusted(posterior: Tensor, trusted: Tensor) -> Tensor:

@@ -11,12 +11,12 @@ import torch
 from torch import Tensor, nn
 
 from labelsure.errors import InvalidInput
-from labelsure.models.labels import Labels, rows_of
-from labelsure.models.options import Options
+from labelsure.models.labels import Labels
+from labelsure.models.numerics.indexing import rows_of
+from labelsure.models.options import AnyOptions
 from labelsure.models.progress import Progress
-from labelsure.models.training.journal import Journal
+from labelsure.models.training.checkpoints import Checkpoints
 
-AnyOptions = TypeVar("AnyOptions", bound=Options)
 Learned = TypeVar("Learned")
 
 
@@ -30,7 +30,7 @@ class Task:
     labels: Labels
     class_names: list[str]
     progress: Progress
-    journal: Journal = field(default_factory=Journal)
+    checkpoints: Checkpoints = field(default_factory=Checkpoints)
     # The weights file of each pretrained backbone.
     backbones: Mapping[str, Path] = field(default_factory=dict)
     memory_limit: float = math.inf

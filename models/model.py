@@ -11,13 +11,14 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor
 
 from labelsure.errors import InvalidInput, LabelsureError
-from labelsure.models import checkpoint, networks
+from labelsure.models import networks, tensors
 from labelsure.models.copies import recurs_by_nature, training_keys
 from labelsure.models.encoders.preprocessing import Preprocessing
-from labelsure.models.labels import Labels, rows_of
+from labelsure.models.labels import Labels
 from labelsure.models.method import Estimate, Fitted, Task
-from labelsure.models.methods import METHODS
+from labelsure.models.methods import method_named
 from labelsure.models.networks import Network
+from labelsure.models.numerics.indexing import rows_of
 from labelsure.models.options import EstimatorOptions, MethodOptions, NetworkOptions, Options
 from labelsure.models.predictability import predicted_classes
 from labelsure.models.progress import Progress, part, silent
@@ -55,7 +56,7 @@ class Model:
     def estimate(
         self, inputs: Tensor, labels: Labels, rows: Tensor, progress: Progress
     ) -> Estimate:
-        method, parts = METHODS[self.card.options.method], []
+        method, parts = method_named(self.card.options.method), []
         chunks = rows.split(min(_CHUNK_ITEMS, _CHUNK_VALUES // inputs[0].numel() + 1))
         for done, chunk in enumerate(chunks):
             progress("scoring", done / len(chunks))
@@ -72,7 +73,7 @@ class Model:
         )
 
     def save(self, folder: Path) -> None:
-        save_file(checkpoint.flatten(self.learned), folder / "model.safetensors")
+        save_file(tensors.flatten(self.learned), folder / "model.safetensors")
         card = self.card.model_copy(update={"sha256": _digest(folder)})
         (folder / "model.json").write_text(card.model_dump_json(), encoding="utf-8")
 
@@ -90,9 +91,9 @@ class Model:
             assert isinstance(options, NetworkOptions)
             return networks.build(options.network, torch.zeros(1, card.features), len(card.classes))
 
-        tensors = load_file(folder / "model.safetensors")
-        kind = METHODS[card.options.method].learned
-        return cls(card, checkpoint.restore(kind, tensors, new_network))
+        saved = load_file(folder / "model.safetensors")
+        kind = method_named(card.options.method).learned
+        return cls(card, tensors.restore(kind, saved, new_network))
 
 
 def _joined(parts: list[Estimate], order: Tensor | slice = slice(None)) -> Estimate:
@@ -116,7 +117,7 @@ def check(card: Card, labels: Labels) -> None:
         raise InvalidInput(
             "Training needs labelled items of at least two classes outside the evaluation splits."
         )
-    METHODS[card.options.method].check(labels, card.classes)
+    method_named(card.options.method).check(labels, card.classes)
 
 
 def train(
@@ -131,7 +132,7 @@ def train(
     natural = recurs_by_nature(inputs, rows, known.keys)
     known = replace(known, keys=training_keys(known, natural))
     task = Task(inputs, rows, known, card.classes, part(progress, 0, 0.95), **resources)
-    fitted = METHODS[card.options.method].fit(task, card.options)
+    fitted = method_named(card.options.method).fit(task, card.options)
 
     # Equal rows that were spread over the folds are scored by one, as a request for them would be.
     reusable = fitted.estimate is not None and not natural.any()

@@ -1,6 +1,8 @@
 """Each method's options, shared by the API, the job row and the saved model. Needs no torch."""
 
-from typing import Annotated, Any, Literal, Self
+from functools import reduce
+from operator import or_
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, model_validator
 
@@ -17,6 +19,7 @@ Rate = Annotated[float, Field(gt=0, le=1)]
 class Options(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
+    method: str
     seed: int = Field(0, ge=0, lt=2**32)
 
     @property
@@ -30,7 +33,20 @@ class Options(BaseModel):
             )
 
 
+METHODS: dict[str, type[Options]] = {}
+AnyOptions = TypeVar("AnyOptions", bound=Options)
+
+
+def register(options: type[AnyOptions]) -> type[AnyOptions]:
+    """Offer a method, whose code is the module of its name in `models.methods`."""
+    METHODS[options.model_fields["method"].default] = options
+    return options
+
+
+@register
 class AutoOptions(Options):
+    """Uses whatever the dataset has."""
+
     method: Literal["auto"] = "auto"
 
 
@@ -82,11 +98,17 @@ class NetworkOptions(Options):
         return {self.network}
 
 
+@register
 class CrossEntropyOptions(NetworkOptions):
+    """The baseline, which models no noise."""
+
     method: Literal["cross-entropy"] = "cross-entropy"
 
 
+@register
 class GlcOptions(NetworkOptions):
+    """Needs a trusted item in each class."""
+
     method: Literal["glc"] = "glc"
 
 
@@ -101,11 +123,17 @@ class EstimatorOptions(NetworkOptions):
         return self
 
 
+@register
 class LdceOptions(EstimatorOptions):
+    """Needs two trusted items in each class."""
+
     method: Literal["ldce"] = "ldce"
 
 
+@register
 class PdlcOptions(EstimatorOptions):
+    """Needs two trusted items in each class."""
+
     method: Literal["pdlc"] = "pdlc"
     purified_weight: float = Field(0.5, ge=0, le=1, description="Cross-entropy's share in Eq. 11.")
     # Where LDCE's phase differs from the other two.
@@ -129,7 +157,10 @@ class PdlcOptions(EstimatorOptions):
         return {self.network, self.for_estimator.network}
 
 
+@register
 class IlfcOptions(NetworkOptions):
+    """Needs a confidence with each label."""
+
     method: Literal["ilfc"] = "ilfc"
     density_ratio: Literal["floored", "one"] = Field(
         "floored", description="Estimate the ratio in Eq. 3, or hold it at 1."
@@ -137,8 +168,8 @@ class IlfcOptions(NetworkOptions):
     warm_up_share: float = Field(0.5, ge=0, le=1, description="Of the epochs, with the ratio at 1.")
 
 
-AnyMethodOptions = (
-    AutoOptions | LdceOptions | PdlcOptions | IlfcOptions | GlcOptions | CrossEntropyOptions
-)
-MethodOptions = Annotated[AnyMethodOptions, Field(discriminator="method")]
+if TYPE_CHECKING:
+    MethodOptions = Options
+else:
+    MethodOptions = Annotated[reduce(or_, METHODS.values()), Field(discriminator="method")]
 parse_options = TypeAdapter[MethodOptions](MethodOptions).validate_python

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 
 from labelsure.models.labels import Labels, Votes, with_trusted
+from labelsure.models.numerics.indexing import sum_by
 
 FLOOR = 1e-6
 # In fitting, an item counts as at most this many votes, so that one cannot speak for the dataset.
@@ -14,10 +15,6 @@ def normalise_rows(matrix: Tensor) -> Tensor:
     """Rows that sum to 1 and hold no zero. An empty row becomes uniform."""
     floored = (matrix / matrix.sum(1, keepdim=True).clamp_min(FLOOR)).clamp_min(FLOOR)
     return floored / floored.sum(1, keepdim=True)
-
-
-def sum_by(groups: Tensor, values: Tensor, count: int) -> Tensor:
-    return values.new_zeros(count, *values.shape[1:]).index_add_(0, groups, values)
 
 
 def item_weights(vote_count: Tensor) -> Tensor:

@@ -7,9 +7,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-from labelsure.models.labels import rows_of
 from labelsure.models.methods.glc import correction_loss
 from labelsure.models.networks import Network
+from labelsure.models.numerics.indexing import rows_of
 from labelsure.models.training.phase import Batch, Phase, plain_loss
 from labelsure.models.training.trainer import Trainer
 from labelsure.models.transition import normalise_rows

@@ -11,9 +11,9 @@ from benchmarks.papers.baselines import BASELINES, co_teaching
 from benchmarks.papers.cifar import Split
 from labelsure.models.labels import Labels, Votes
 from labelsure.models.method import Task
-from labelsure.models.methods import METHODS
+from labelsure.models.methods import method_named
 from labelsure.models.networks import outputs
-from labelsure.models.options import parse_options
+from labelsure.models.options import METHODS, parse_options
 from labelsure.models.progress import silent
 from labelsure.models.training.trainer import Trainer
 
@@ -48,9 +48,9 @@ class Trial:
         right = self.labels.targets().numpy() == self.train.truth
         figures = {}
         if name in METHODS:
-            fitted = METHODS[name].fit(task, options)
+            fitted = method_named(name).fit(task, options)
             unlabelled = to_labels(np.full(len(test), -1), classes)
-            scores = METHODS[name].estimate(fitted.learned, test, unlabelled).distribution
+            scores = method_named(name).estimate(fitted.learned, test, unlabelled).distribution
             if fitted.ldce_confidence is not None:
                 purified = (fitted.ldce_confidence >= options.purity_threshold).numpy()
                 found = (purified & right).sum()

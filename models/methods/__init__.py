@@ -1,15 +1,11 @@
-"""The registry of methods."""
+"""One module a method, named after it. Its entry is its options' class in `models.options`."""
 
+from importlib import import_module
 from typing import Any
 
 from labelsure.models.method import Method
-from labelsure.models.methods import auto, cross_entropy, glc, ilfc, ldce, pdlc
 
-METHODS: dict[str, Method[Any, Any]] = {
-    "auto": auto.METHOD,
-    "ldce": ldce.METHOD,
-    "pdlc": pdlc.METHOD,
-    "ilfc": ilfc.METHOD,
-    "glc": glc.METHOD,
-    "cross-entropy": cross_entropy.METHOD,
-}
+
+def method_named(name: str) -> Method[Any, Any]:
+    method: Method[Any, Any] = import_module(f"{__name__}.{name.replace('-', '_')}").METHOD
+    return method

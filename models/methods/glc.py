@@ -10,13 +10,14 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from labelsure.models.labels import Labels, rows_of
+from labelsure.models.labels import Labels
 from labelsure.models.method import Estimate, Fitted, Method, Task, by_fold, require_trusted
 from labelsure.models.networks import Network, outputs
+from labelsure.models.numerics.indexing import rows_of, sum_by
 from labelsure.models.options import GlcOptions
 from labelsure.models.training.phase import Batch, Phase
 from labelsure.models.training.trainer import Trainer, fold_trainers, in_sample
-from labelsure.models.transition import bayes, forward_loss, normalise_rows, sum_by
+from labelsure.models.transition import bayes, forward_loss, normalise_rows
 
 
 def glc_transition(noisy_probabilities: Tensor, truth: Tensor) -> Tensor:

@@ -11,13 +11,14 @@ import torch
 from torch import Tensor
 
 from labelsure.errors import InvalidInput
-from labelsure.models.labels import Labels, rows_of
+from labelsure.models.labels import Labels
 from labelsure.models.method import Estimate, Fitted, Method, Task, by_fold
 from labelsure.models.networks import Network, outputs
+from labelsure.models.numerics.indexing import rows_of, sum_by
 from labelsure.models.options import IlfcOptions
 from labelsure.models.training.phase import Batch, Phase
 from labelsure.models.training.trainer import Trainer, fold_trainers, in_sample
-from labelsure.models.transition import FLOOR, forward_loss, sum_by
+from labelsure.models.transition import FLOOR, forward_loss
 
 DIAGONAL_RANGE = (0.001, 0.99)
 RATIO_FLOOR = 0.5

@@ -11,9 +11,10 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy, nll_loss
 
-from labelsure.models.labels import Labels, rows_of
+from labelsure.models.labels import Labels
 from labelsure.models.method import Estimate, Fitted, Method, Task, by_fold, require_trusted
 from labelsure.models.networks import Network, outputs
+from labelsure.models.numerics.indexing import rows_of
 from labelsure.models.options import EstimatorOptions, LdceOptions
 from labelsure.models.training.phase import Batch, Phase
 from labelsure.models.training.trainer import Trainer, fold_trainers, in_sample

@@ -3,10 +3,11 @@
 import torch
 from torch import Tensor
 
-from labelsure.models.labels import Labels, rows_of
+from labelsure.models.labels import Labels
 from labelsure.models.model import training_rows
+from labelsure.models.numerics.indexing import rows_of
+from labelsure.models.numerics.ridge import FoldedRidge
 from labelsure.models.report.schema import Accuracy
-from labelsure.models.ridge import FoldedRidge
 
 # Fewer items than this say less than a larger, less reliable set does.
 FEWEST_MEASURED = 30

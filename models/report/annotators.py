@@ -4,10 +4,10 @@ import torch
 from torch import Tensor
 
 from labelsure.models.labels import Labels
+from labelsure.models.numerics.indexing import sum_by
 from labelsure.models.options import FLAG_THRESHOLD
 from labelsure.models.report.intervals import complement, error_rate
 from labelsure.models.report.schema import AnnotatorReport, Confusion
-from labelsure.models.transition import sum_by
 
 TYPICAL_CONFUSIONS = 3
 # Pseudo-counts at the overall error rate, so that one unlucky vote does not top the list.

@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor
 
+from labelsure.models.numerics.indexing import sum_by
 from labelsure.models.report.schema import Calibration, CalibrationBin
-from labelsure.models.transition import sum_by
 
 FEWEST_AUDITED = 100
 BINS = 10

@@ -5,8 +5,8 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from torch import Tensor
 
-from labelsure.models.labels import rows_of
-from labelsure.models.neighbours import ANGULAR_WIDTH, FAR, Index
+from labelsure.models.numerics.indexing import rows_of
+from labelsure.models.numerics.neighbours import ANGULAR_WIDTH, FAR, Index
 from labelsure.models.report.schema import Duplicates, Outlier
 
 MOST_LISTED = 200

@@ -10,7 +10,7 @@ from labelsure.errors import InvalidInput
 from labelsure.models.options import NetworkOptions
 from labelsure.models.training import hardware
 from labelsure.models.training.augmentation import augment
-from labelsure.models.training.journal import PhaseState
+from labelsure.models.training.checkpoints import PhaseState
 from labelsure.models.training.optimising import learning_rate
 from labelsure.models.training.phase import Batch, Phase
 

@@ -8,7 +8,7 @@ from torch.nn.functional import cross_entropy
 
 from labelsure.models.networks import Network
 from labelsure.models.options import NetworkOptions
-from labelsure.models.training.journal import Tensors
+from labelsure.models.training.checkpoints import Tensors
 
 
 @dataclass(frozen=True)

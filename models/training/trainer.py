@@ -1,4 +1,4 @@
-"""Trains one network after another on a fold's items, resuming where a journal left off."""
+"""Trains one network after another on a fold's items, resuming from their checkpoints."""
 
 import math
 from collections.abc import Iterator
@@ -10,13 +10,14 @@ from torch import Tensor, nn
 
 from labelsure.errors import InvalidInput
 from labelsure.models import networks
-from labelsure.models.labels import Labels, rows_of
+from labelsure.models.labels import Labels
 from labelsure.models.method import Task
 from labelsure.models.networks import Network
+from labelsure.models.numerics.indexing import rows_of
 from labelsure.models.options import NetworkOptions
 from labelsure.models.progress import Epoch, Interrupted
 from labelsure.models.training import hardware
-from labelsure.models.training.journal import PhaseState
+from labelsure.models.training.checkpoints import PhaseState
 from labelsure.models.training.loop import SMALLER, Loop
 from labelsure.models.training.optimising import make_optimiser
 from labelsure.models.training.phase import Phase
@@ -51,12 +52,12 @@ class Trainer:
         return networks.build(name, sample, self.labels.classes, self._task.backbones.get(name))
 
     def train(self, phase: Phase) -> Network:
-        options, journal = phase.options or self.options, self._task.journal
+        options, checkpoints = phase.options or self.options, self._task.checkpoints
         epochs, name = self.epochs(len(phase.rows)), f"{self._fold}-{self._phase}"
         self._seed(0)
         network = (phase.start or self.new_network(options.network)).to(self.device)
         state = PhaseState(network, make_optimiser(network, options), phase.kept)
-        if saved := journal.latest(name):
+        if saved := checkpoints.latest(name):
             state.restore(saved)
         for epoch in range(len(state.curve)):
             self._note(phase, state, epoch)
@@ -68,13 +69,13 @@ class Trainer:
             try:
                 loop.run_epoch(epochs, partial(self._report, phase.stage))
             except Interrupted:
-                journal.save(name, partial(state.tensors, finished=False), last=True)
+                checkpoints.save(name, partial(state.tensors, finished=False), last=True)
                 raise
             except torch.OutOfMemoryError:
                 raise InvalidInput(f"The GPU ran out of memory. {SMALLER}") from None
             self._note(phase, state, epoch)
             last = epoch + 1 == epochs
-            journal.save(name, partial(state.tensors, finished=last), last=last)
+            checkpoints.save(name, partial(state.tensors, finished=last), last=last)
         self._phase += 1
         network.zero_grad()
         return network.eval()
@@ -91,7 +92,7 @@ class Trainer:
 
     def _note(self, phase: Phase, state: PhaseState, epoch: int) -> None:
         loss, accuracy = state.curve[epoch].tolist()
-        self._task.journal.note(
+        self._task.checkpoints.note(
             Epoch(stage=phase.stage, fold=self._fold, epoch=epoch + 1, loss=loss, accuracy=accuracy)
         )
 

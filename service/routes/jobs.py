@@ -1,22 +1,16 @@
 """Routes for training jobs."""
 
 from datetime import datetime
-from typing import Annotated, Any
+from functools import reduce
+from operator import or_
+from typing import TYPE_CHECKING, Annotated, Any
 
 from fastapi import APIRouter, Body, Request
-from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag
+from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, create_model
 from sqlalchemy.orm import Session
 
 from labelsure.errors import Conflict, InvalidInput
-from labelsure.models.options import (
-    AutoOptions,
-    CrossEntropyOptions,
-    GlcOptions,
-    IlfcOptions,
-    LdceOptions,
-    Options,
-    PdlcOptions,
-)
+from labelsure.models.options import METHODS, AutoOptions, Options
 from labelsure.models.progress import Epoch
 from labelsure.service.http.context import WRITES, Context, Limit, Offset, Page, page_of_rows
 from labelsure.service.http.idempotency import Idempotent
@@ -32,47 +26,28 @@ class _OnDataset(BaseModel):
     dataset_id: str = Field(min_length=1)
 
 
-class AutoJob(AutoOptions, _OnDataset):
-    """Uses whatever the dataset has."""
-
-
-class LdceJob(LdceOptions, _OnDataset):
-    """Needs two trusted items in each class."""
-
-
-class PdlcJob(PdlcOptions, _OnDataset):
-    """Needs two trusted items in each class."""
-
-
-class IlfcJob(IlfcOptions, _OnDataset):
-    """Needs a confidence with each label."""
-
-
-class GlcJob(GlcOptions, _OnDataset):
-    """Needs a trusted item in each class."""
-
-
-class CrossEntropyJob(CrossEntropyOptions, _OnDataset):
-    """The baseline, which models no noise."""
+def _job_type(options: type[Options]) -> Any:
+    name = options.__name__.replace("Options", "Job")
+    return create_model(name, __base__=(options, _OnDataset), __doc__=options.__doc__)
 
 
 def _method(body: Any) -> str:
     return str(body.get("method", "auto")) if isinstance(body, dict) else "auto"
 
 
-JobCreate = Annotated[
-    Annotated[AutoJob, Tag("auto")]
-    | Annotated[LdceJob, Tag("ldce")]
-    | Annotated[PdlcJob, Tag("pdlc")]
-    | Annotated[IlfcJob, Tag("ilfc")]
-    | Annotated[GlcJob, Tag("glc")]
-    | Annotated[CrossEntropyJob, Tag("cross-entropy")],
-    Discriminator(
-        _method,
-        custom_error_type="method",
-        custom_error_message="`method` must be auto, ldce, pdlc, ilfc, glc or cross-entropy",
-    ),
-]
+if TYPE_CHECKING:
+
+    class JobCreate(Options, _OnDataset): ...
+
+else:
+    JobCreate = Annotated[
+        reduce(or_, (Annotated[_job_type(own), Tag(name)] for name, own in METHODS.items())),
+        Discriminator(
+            _method,
+            custom_error_type="method",
+            custom_error_message=f"`method` must be one of {', '.join(METHODS)}",
+        ),
+    ]
 EXAMPLES = [
     {"dataset_id": "3f9a1c0b7d2e4a58"},
     {"dataset_id": "3f9a1c0b7d2e4a58", "method": "pdlc", "network": "resnet-32", "epochs": 12},

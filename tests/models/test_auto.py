@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from sklearn.metrics import average_precision_score
 
 from benchmarks import noise
-from labelsure.models.auto.pooling import Prior, fit_weights
-from labelsure.models.methods import auto
-from labelsure.models.neighbours import Index
-from labelsure.models.ridge import FoldedKernelRidge, FoldedRidge, leave_one_out
+from labelsure.models.methods.auto import method as auto
+from labelsure.models.numerics.neighbours import Index
+from labelsure.models.numerics.pooling import Prior, fit_weights
+from labelsure.models.numerics.ridge import FoldedKernelRidge, FoldedRidge, leave_one_out
 from tests.samples import blobs, fit, make_labels
 
 

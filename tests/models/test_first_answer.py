@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from benchmarks import noise
 from labelsure.datasets.keys import key_of
-from labelsure.models.auto import unaudited
 from labelsure.models.copies import recurs_by_nature, training_keys
+from labelsure.models.methods.auto import unaudited
 from tests.samples import blobs, fit, make_labels
 
 

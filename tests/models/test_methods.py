@@ -9,8 +9,8 @@ from torch.testing import assert_close
 
 from benchmarks import noise
 from labelsure.errors import InvalidInput, LabelsureError
-from labelsure.models.methods import METHODS
 from labelsure.models.model import Model
+from labelsure.models.options import METHODS
 from tests.samples import blobs, fit, make_labels
 
 

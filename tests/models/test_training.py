@@ -18,7 +18,7 @@ from labelsure.models.options import parse_options
 from labelsure.models.progress import Interrupted, silent
 from labelsure.models.training import hardware
 from labelsure.models.training.augmentation import augment
-from labelsure.models.training.journal import Journal
+from labelsure.models.training.checkpoints import Checkpoints
 from labelsure.models.training.loop import Loop
 from labelsure.models.training.optimising import learning_rate
 from tests.samples import blobs, make_labels
@@ -27,7 +27,7 @@ needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GP
 DEEP = {"network": "resnet-32", "image_size": 28, "epochs": 2, "batch_size": 12, "folds": 1}
 
 
-class Notebook(Journal):
+class Notebook(Checkpoints):
     def __init__(self):
         self.checkpoints, self.history = {}, []
 
@@ -100,11 +100,11 @@ def test_networks_have_their_published_sizes(name, millions):
 def test_a_run_broken_in_every_phase_ends_as_an_unbroken_one(data, options, error):
     """An interrupted run saves at once. A killed one has only its last whole epoch."""
     whole, broken, breaks = Notebook(), Notebook(), 0
-    _, expected = run(data(), options, journal=whole)
+    _, expected = run(data(), options, checkpoints=whole)
     while True:
         broken.history = []
         try:
-            _, scores = run(data(), options, stopping_after(4, error), journal=broken)
+            _, scores = run(data(), options, stopping_after(4, error), checkpoints=broken)
             break
         except error:
             breaks += 1
@@ -114,12 +114,12 @@ def test_a_run_broken_in_every_phase_ends_as_an_unbroken_one(data, options, erro
 
 
 def test_a_deep_model_learns_and_scores_on_a_cpu_once_saved(tmp_path):
-    data, journal = pictures(60), Notebook()
+    data, checkpoints = pictures(60), Notebook()
     options = DEEP | {"method": "pdlc", "epochs": 4, "estimator_network": "resnet-18"}
-    model, scores = run(data, options | {"learning_rate": 0.01}, journal=journal)
+    model, scores = run(data, options | {"learning_rate": 0.01}, checkpoints=checkpoints)
     assert scores.distribution.argmax(1).tolist() == [0, 1] * 30
-    assert [epoch.epoch for epoch in journal.history] == [1, 2, 3, 4] * 3
-    assert journal.history[-1].loss < journal.history[-4].loss
+    assert [epoch.epoch for epoch in checkpoints.history] == [1, 2, 3, 4] * 3
+    assert checkpoints.history[-1].loss < checkpoints.history[-4].loss
     model.save(tmp_path)
     loaded, row = Model.load(tmp_path), torch.tensor([40])
     assert loaded.learned[0].corrected.classifier.head.weight.device.type == "cpu"

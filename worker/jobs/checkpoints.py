@@ -10,7 +10,7 @@ from safetensors.torch import load_file, save
 from labelsure.models.labels import Labels
 from labelsure.models.model import Card
 from labelsure.models.progress import Epoch
-from labelsure.models.training.journal import Journal, Tensors
+from labelsure.models.training.checkpoints import Checkpoints, Tensors
 from labelsure.store.jobs import Lease
 from labelsure.store.tables import JobRow
 from labelsure.worker.process.progress import JobProgress
@@ -19,7 +19,7 @@ from labelsure.worker.process.progress import JobProgress
 EVERY_SECONDS = 1.0
 
 
-class StoredCheckpoints(Journal):
+class StoredCheckpoints(Checkpoints):
     def __init__(self, lease: Lease, progress: JobProgress, card: Card, labels: Labels) -> None:
         self._lease, self._progress, self._blobs = lease, progress, lease.store.blobs
         job = lease.store.database.get(JobRow, lease.job_id)

@@ -47,17 +47,17 @@ def run(lease: jobs.Lease) -> None:
     rows = items["stored_row"].to_numpy()
     card.preprocessing, examples, done = prepare_examples(lease, row, rows, card.options, progress)
     inputs = examples.matrix()
-    journal = StoredCheckpoints(lease, progress, card, labels)
+    checkpoints = StoredCheckpoints(lease, progress, card, labels)
     model, scores, fitted = models.train(
         card,
         inputs,
         labels,
         part(progress, done, 0.99),
-        journal=journal,
+        checkpoints=checkpoints,
         backbones=_backbones(card, store.settings),
         memory_limit=store.settings.max_training_bytes,
     )
-    journal.publish_history()
+    checkpoints.publish_history()
     progress("writing the report", 0.99)
     if fitted.encoder and card.options.reads_pixels:
         inputs = outputs(fitted.encoder, inputs)

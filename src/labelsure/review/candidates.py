@@ -6,9 +6,10 @@ import pyarrow as pa
 import torch
 from torch import Tensor
 
-from labelsure.models.labels import Labels, rows_of
+from labelsure.models.labels import Labels
 from labelsure.models.model import Card
-from labelsure.models.neighbours import FAR, nearest_among
+from labelsure.models.numerics.indexing import rows_of
+from labelsure.models.numerics.neighbours import FAR, nearest_among
 from labelsure.models.scores import Scores, at_label
 from labelsure.review.queue import QUEUE_FILE
 from labelsure.scoring.results import named, to_table

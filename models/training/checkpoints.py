@@ -7,14 +7,14 @@ import torch
 from torch import Tensor
 from torch.optim import Optimizer
 
-from labelsure.models import checkpoint
 from labelsure.models.networks import Network
 from labelsure.models.progress import Epoch
+from labelsure.models.tensors import below, flatten
 
 Tensors = dict[str, Tensor]
 
 
-class Journal:
+class Checkpoints:
     """This one keeps nothing. A worker's keeps files."""
 
     def note(self, epoch: Epoch) -> None:
@@ -44,7 +44,7 @@ class PhaseState:
 
     def tensors(self, *, finished: bool) -> Tensors:
         moments = {} if finished else self.optimiser.state_dict()["state"]
-        return checkpoint.flatten(
+        return flatten(
             vars(self)
             | {
                 "optimiser": moments,
@@ -54,14 +54,14 @@ class PhaseState:
         )
 
     def restore(self, tensors: Tensors) -> None:
-        self.network.load_state_dict(checkpoint.below(tensors, "/network"))
+        self.network.load_state_dict(below(tensors, "/network"))
         for name, tensor in self.kept.items():
             tensor.copy_(tensors[f"/kept/{name}"])
         self.curve, self.totals = tensors["/curve"], tensors["/totals"]
         self.steps, self.random = int(tensors["/steps"]), tensors["/random"]
         parameters = self.optimiser.param_groups[0]["params"]
         moments: dict[int, Tensors] = {}
-        for key, saved in checkpoint.below(tensors, "/optimiser").items():
+        for key, saved in below(tensors, "/optimiser").items():
             place, name = key.split("/")
             # Fused optimisers need each moment laid out in memory as its parameter is.
             laid_out = torch.empty_like(parameters[int(place)]).copy_(saved)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from labelsure.models.ridge import fold_grams
+from labelsure.models.numerics.ridge import fold_grams
 
 SHRINKAGE = 0.25
 MOST_FEATURES = 2048

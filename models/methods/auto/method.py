@@ -6,8 +6,10 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from labelsure.models.auto.basis import Basis, choose_basis
-from labelsure.models.auto.evidence import (
+from labelsure.models.labels import Labels
+from labelsure.models.method import Estimate, Fitted, Method, Task, by_fold
+from labelsure.models.methods.auto.basis import Basis, choose_basis
+from labelsure.models.methods.auto.evidence import (
     COMBINED,
     NEIGHBOURS,
     ConfidenceScale,
@@ -17,11 +19,10 @@ from labelsure.models.auto.evidence import (
     content_evidence,
     surroundings,
 )
-from labelsure.models.auto.heads import heads_for
-from labelsure.models.auto.training import Rounds
-from labelsure.models.labels import Labels, rows_of
-from labelsure.models.method import Estimate, Fitted, Method, Task, by_fold
-from labelsure.models.neighbours import Index
+from labelsure.models.methods.auto.heads import heads_for
+from labelsure.models.methods.auto.rounds import Rounds
+from labelsure.models.numerics.indexing import rows_of
+from labelsure.models.numerics.neighbours import Index
 from labelsure.models.options import AutoOptions
 
 ROUNDS = 3

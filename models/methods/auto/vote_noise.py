@@ -6,7 +6,8 @@ import torch
 from torch import Tensor
 
 from labelsure.models.labels import Labels, Votes
-from labelsure.models.transition import smoothed, sum_by, vote_table
+from labelsure.models.numerics.indexing import sum_by
+from labelsure.models.transition import smoothed, vote_table
 
 # How many votes the shared matrix is worth beside an annotator's own record.
 SHARED_STRENGTHS = (2.0, 6.0, 20.0, 60.0, 1000.0)

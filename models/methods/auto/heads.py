@@ -5,8 +5,8 @@ from abc import ABC, abstractmethod
 import torch
 from torch import Tensor
 
-from labelsure.models.auto.basis import FEWEST_SEARCH_ITEMS, Basis, best_penalty
-from labelsure.models.ridge import FoldedKernelRidge, FoldedRidge, leave_one_out
+from labelsure.models.methods.auto.basis import FEWEST_SEARCH_ITEMS, Basis, best_penalty
+from labelsure.models.numerics.ridge import FoldedKernelRidge, FoldedRidge, leave_one_out
 
 _CHUNK = 2048
 # Weights [basis, classes], bias [1, classes], and the outputs for every training item.

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from labelsure.models.labels import rows_of
+from labelsure.models.numerics.indexing import rows_of
 
 _BLOCK = 256
 _PROBES = 256

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
-from labelsure.models.auto.discriminant import Discriminant
-from labelsure.models.auto.pooling import pool
-from labelsure.models.auto.voters import Voters
 from labelsure.models.labels import Labels
 from labelsure.models.method import Estimate
-from labelsure.models.neighbours import FAR, Neighbours
-from labelsure.models.transition import sum_by
+from labelsure.models.methods.auto.discriminant import Discriminant
+from labelsure.models.methods.auto.vote_noise import Voters
+from labelsure.models.numerics.indexing import sum_by
+from labelsure.models.numerics.neighbours import FAR, Neighbours
+from labelsure.models.numerics.pooling import pool
 
 NEIGHBOURS = 48
 # Heads trained on the votes, on the trusted items alone, and on the last round's posterior.

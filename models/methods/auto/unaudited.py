@@ -23,8 +23,7 @@ import torch
 from scipy.stats import rankdata
 from torch import Tensor
 
-from labelsure.models.labels import rows_of
-from labelsure.models.transition import sum_by
+from labelsure.models.numerics.indexing import rows_of, sum_by
 
 # This many audited items halve the part that these counts play.
 HALF_LIFE = 15

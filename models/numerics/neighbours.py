@@ -7,7 +7,7 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from labelsure.models.transition import sum_by
+from labelsure.models.numerics.indexing import sum_by
 
 CELL_ITEMS = 600
 PROBES = 10

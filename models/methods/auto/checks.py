@@ -5,8 +5,9 @@ from functools import cache
 import torch
 from torch import Tensor
 
-from labelsure.models.auto.evidence import ConfidenceScale
-from labelsure.models.labels import Labels, rows_of, with_trusted
+from labelsure.models.labels import Labels, with_trusted
+from labelsure.models.methods.auto.evidence import ConfidenceScale
+from labelsure.models.numerics.indexing import rows_of
 from labelsure.models.transition import estimate_transition, item_weights, vote_likelihood
 
 _CONVINCING_Z = 3.0

@@ -9,9 +9,11 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
-from labelsure.models.auto import checks, unaudited
-from labelsure.models.auto.discriminant import Discriminant, scatter_factors
-from labelsure.models.auto.evidence import (
+from labelsure.models.labels import Labels, with_trusted
+from labelsure.models.method import Estimate, by_fold
+from labelsure.models.methods.auto import checks, unaudited
+from labelsure.models.methods.auto.discriminant import Discriminant, scatter_factors
+from labelsure.models.methods.auto.evidence import (
     COMBINED,
     CONTENT,
     Beliefs,
@@ -22,13 +24,11 @@ from labelsure.models.auto.evidence import (
     content_evidence,
     surroundings,
 )
-from labelsure.models.auto.heads import Heads
-from labelsure.models.auto.pooling import Prior, fit_weights, log_odds, pool
-from labelsure.models.auto.voters import Voters
-from labelsure.models.labels import Labels, rows_of, with_trusted
-from labelsure.models.method import Estimate, by_fold
-from labelsure.models.neighbours import Neighbours
-from labelsure.models.transition import sum_by
+from labelsure.models.methods.auto.heads import Heads
+from labelsure.models.methods.auto.vote_noise import Voters
+from labelsure.models.numerics.indexing import rows_of, sum_by
+from labelsure.models.numerics.neighbours import Neighbours
+from labelsure.models.numerics.pooling import Prior, fit_weights, log_odds, pool
 
 EM_STEPS = 4
 CONTENT_PRIOR = {

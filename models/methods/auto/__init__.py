@@ -1,0 +1,5 @@
+"""`auto`, the default method."""
+
+from labelsure.models.methods.auto.method import METHOD
+
+__all__ = ["METHOD"]

@@ -1,0 +1,1 @@
+"""Linear algebra and search that know nothing of labels or datasets."""
