@@ -33,14 +33,14 @@ def shown_id(page):
 
 
 def judge(page, key):
-    """Presses a verdict's key, and returns the id of the item that got it."""
+    """Presses a review's key, and returns the id of the item that got it."""
     item_id = shown_id(page)
     page.keyboard.press(key)
     return item_id
 
 
 def expect_saved(page):
-    expect(page.locator("#saving")).to_have_text("All verdicts saved")
+    expect(page.locator("#saving")).to_have_text("All reviews saved")
 
 
 def record(client, dataset_id):

@@ -39,25 +39,25 @@ def test_the_policy_lets_no_string_become_markup(page, provoked):
         page.evaluate("document.body.innerHTML = '<b>bold</b>'")
 
 
-def test_verdicts_outlast_a_dropped_network_and_a_closed_tab(
+def test_reviews_outlast_a_dropped_network_and_a_closed_tab(
     page, context, client, dataset_id, provoked
 ):
     provoked.append(FAILED_CALL)
     context.set_offline(True)
     first, second = judge(page, "k"), judge(page, "x")
     page.keyboard.press("u")
-    expect(page.locator("#saving")).to_contain_text("3 verdicts kept here")
+    expect(page.locator("#saving")).to_contain_text("3 reviews kept here")
     assert record(client, dataset_id) == []
     page.close()
 
     context.set_offline(False)
     (page := context.new_page()).goto("/")
     expect_saved(page)
-    verdicts = [(review["id"], review["action"]) for review in record(client, dataset_id)]
-    assert verdicts == [(first, "label"), (second, "discard"), (second, "undo")]
+    reviews = [(review["id"], review["action"]) for review in record(client, dataset_id)]
+    assert reviews == [(first, "label"), (second, "discard"), (second, "undo")]
 
 
-def test_a_verdict_is_repeated_under_one_key_until_it_is_taken(page, client, dataset_id, provoked):
+def test_a_review_is_repeated_under_one_key_until_it_is_taken(page, client, dataset_id, provoked):
     provoked.append(FAILED_CALL)
     keys = []
     answers = [
@@ -78,7 +78,7 @@ def test_a_verdict_is_repeated_under_one_key_until_it_is_taken(page, client, dat
     assert [review["id"] for review in record(client, dataset_id)] == [item_id]
 
 
-def test_a_refused_verdict_is_kept_until_the_user_decides(page, client, dataset_id, provoked):
+def test_a_refused_review_is_kept_until_the_user_decides(page, client, dataset_id, provoked):
     provoked.append(FAILED_CALL)
     refusal = {"status": 403, "json": {"detail": "This key only reads."}}
     page.route("**/v1/datasets/*/reviews*", lambda route: route.fulfill(**refusal), times=1)
@@ -90,7 +90,7 @@ def test_a_refused_verdict_is_kept_until_the_user_decides(page, client, dataset_
     assert [review["id"] for review in record(client, dataset_id)] == ids
 
 
-def test_no_verdict_on_an_unseen_item_or_by_a_held_key_or_a_double_click(page, dataset_id):
+def test_no_review_on_an_unseen_item_or_by_a_held_key_or_a_double_click(page, dataset_id):
     page.keyboard.down("k")
     page.keyboard.down("k")
     page.keyboard.up("k")

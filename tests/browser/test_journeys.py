@@ -38,10 +38,10 @@ def test_texts_one_by_one(page, client):
     expect(page.locator(".chip", has_text=MARKUP)).to_be_visible()
 
     link(page, "Overview").click()
-    for title in ("Confidence", "Wrong labels by class", "How labels go wrong", "Calibration"):
+    for title in ("Confidence", "Flagged by class", "Calibration"):
         expect(page.get_by_role("heading", name=title, exact=True)).to_be_visible()
-    expect(page.get_by_role("rowheader", name=MARKUP)).to_be_visible()
-    link(page, "Start reviewing").click()
+    expect(page.locator(".interval", has_text=MARKUP).first).to_be_visible()
+    page.locator(".interval", has_text="other").click()
     page.get_by_label("Reviewer").fill("first shift")
     page.keyboard.press("Enter")
 
@@ -60,7 +60,7 @@ def test_texts_one_by_one(page, client):
     button(page, "End round").click()
     expect(button(page, "Learn and start the next round")).to_be_visible()
     page.keyboard.press("n")
-    expect(page.get_by_text("0 of 75 reviewed")).to_be_visible()
+    expect(page.get_by_text("0 of 70 reviewed")).to_be_visible()
     assert shown_id(page) not in (kept, changed, discarded, undone, searched)
     expect(page.locator(".neighbours .content").first).to_contain_text(MARKUP)
 

@@ -43,6 +43,11 @@ def test_a_run_of_its_own_leaves_only_the_scores(audit, tmp_path):
     said, _ = run.communicate()
     assert run.returncode == 0, said
     assert "150 table items in 3 classes" in said
+    assert (
+        "not measured" in said
+        and "labelsure serve" in said
+        and "%" not in said.split("items in")[1]
+    )
     assert "[/b]" in said
     assert "\x1b" not in said
     with (tmp_path / "scores.csv").open() as file:
@@ -76,7 +81,7 @@ def test_a_running_service_keeps_only_a_run_that_worked(audit, client, tmp_path)
     said, kept = run()
     assert ("No column holds the labels" in said, kept) == (True, 0)
     said, kept = run("--map=label=grade", "-o", "out.jsonl")
-    assert ("/review" in said, kept) == (True, 1)
+    assert ("/check" in said, "/review" in said, kept) == (True, True, 1)
     assert json.loads((tmp_path / "out.jsonl").read_text().splitlines()[0])["flagged"]
 
 

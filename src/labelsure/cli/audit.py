@@ -69,11 +69,10 @@ def command(
                     client.delete(dataset_id)
                 raise
             client.save_scores(model_id, output)
-            print_summary(client, dataset_id, model_id, output)
+            page = f"{url.rstrip('/')}/#/{dataset_id}" if url else None
+            print_summary(client, dataset_id, model_id, output, page)
     except OSError as error:
         raise LabelsureError(str(error)) from None
-    if url:
-        typer.echo(f"Review them at {url.rstrip('/')}/#/{dataset_id}/review")
 
 
 def _mapping(pairs: list[str]) -> dict[str, str | list[str]]:

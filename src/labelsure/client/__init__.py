@@ -117,7 +117,7 @@ class Client(Connection):
         return self._json("GET", f"models/{model_id}/queue", params={"budget": budget, **options})
 
     def review(self, dataset_id: str, reviews: Iterable[Json], reviewer: str | None = None) -> Json:
-        """Record verdicts: `{id, label}`, `{id, discard: True}` or `{id, undo: True}`."""
+        """Record reviews: `{id, label}`, `{id, discard: True}` or `{id, undo: True}`."""
         body = {"reviews": list(reviews), "reviewer": reviewer}
         return self._json("POST", f"datasets/{dataset_id}/reviews", json=body)
 

@@ -1,4 +1,4 @@
-// Verdicts on their way to the service. Each is stored in the browser first and removed only when
+// Reviews on their way to the service. Each is stored in the browser first and removed only when
 // the service has it, so it survives a dropped network and a closed tab.
 
 import { call, pauseAfter, randomName } from "./api.js";
@@ -85,7 +85,7 @@ async function deliver(entry) {
   }
 }
 
-/** Resolves when the service has every verdict on the dataset. */
+/** Resolves when the service has every review on the dataset. */
 export function delivered(datasetId) {
   return new Promise((resolve) => {
     function check() {

@@ -15,6 +15,8 @@ export class Workspace extends EventTarget {
   round = null;
   filters = { strategy: "uncertain", label: "", annotator: "", budget: "75" };
   layout = "single";
+  /** What the user chose in the export tab. */
+  exportChoices = null;
   /** Whether the reviewer asked for a new round, and waits for its model. */
   awaitsRound = false;
   #following = false;
@@ -39,7 +41,7 @@ export class Workspace extends EventTarget {
     this.#follow();
   }
 
-  /** Learns from every verdict so far, by default with the options that last worked. */
+  /** Learns from every review so far, by default with the options that last worked. */
   async train(options = this.report?.options ?? this.job?.options) {
     await outbox.delivered(this.id);
     this.job = await post("jobs", { ...options, dataset_id: this.id });

@@ -44,7 +44,7 @@ export function heatMap({ classes, transition }) {
     : "";
   return card(
     "How labels go wrong",
-    `Percent of each true class (row) given each label.${which}`,
+    `The estimated percent of each true class (row) given each label.${which}`,
     h(
       `table.heat${shown.length > 4 ? ".dense" : ""}${numbered ? ".numbered" : ""}`,
       h(

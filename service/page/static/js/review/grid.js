@@ -3,8 +3,9 @@
 import { h } from "../dom.js";
 import { count } from "../format.js";
 import { key } from "../widgets.js";
-import { DISCARD, alternative } from "./round.js";
-import { chooseClass, isSeen } from "./verdicts.js";
+import { chooseClass, isSeen } from "./judging.js";
+import { DISCARD } from "./round.js";
+import { alternative, isDraw, suggestion } from "./suggestions.js";
 
 const SIZE = "small";
 
@@ -21,18 +22,22 @@ function draw(round) {
   const start = round.at - (round.at % length);
   const page = [...items.keys()].slice(start, start + length);
   const open = page.filter((at) => round.state(at) === "open");
+  // A random draw tests the model, so it is only ever judged on its own.
+  const rest = open.filter((at) => !isDraw(items[at]));
+  const draws = open.length - rest.length;
 
-  // The page turns only when every item on it has a verdict.
-  function decide(places, choose) {
+  // The page turns only when every item on it has a review.
+  function decide(places, choose, inBulk) {
     const seen = places.filter((at) => isSeen(round, at, SIZE));
     round.decide(
       seen.map((at) => [at, choose(items[at])]),
       () => round.nextOpen(start),
+      inBulk,
     );
   }
   const bulk = (selector, focus, name, choose) => {
-    const attributes = { disabled: !open.length, "data-focus": focus };
-    return h(selector, { ...attributes, onclick: () => decide(open, choose) }, name);
+    const attributes = { disabled: !rest.length, "data-focus": focus };
+    return h(selector, { ...attributes, onclick: () => decide(rest, choose, true) }, name);
   };
   const turn = (name, to) =>
     h(
@@ -50,9 +55,13 @@ function draw(round) {
       turn("Previous", start - length),
       turn("Next", start + length),
       h("span.soft.hint", "Suggested"),
-      h("span.soft.left", `${count(open.length, "item")} left on this page`),
+      h(
+        "span.soft.left",
+        `${count(open.length, "item")} left on this page`,
+        draws > 0 && `, with ${count(draws, "random draw")} to judge one by one`,
+      ),
       h("button", { disabled: !round.canUndo, onclick: () => round.undo() }, key("U"), "Undo"),
-      bulk("button", "suggest", "Take the suggestions", (item) => item.corrected_label),
+      bulk("button", "suggest", "Take the suggestions", suggestion),
       bulk("button.primary", "keep", "Keep their labels", (item) => item.label),
     ),
   ];
@@ -62,13 +71,13 @@ function draw(round) {
 
 function tile(round, at, decide) {
   const item = round.items[at];
-  const verdict = round.verdict(at);
+  const review = round.review(at);
   const option = (name, verb) =>
     h(
-      name === item.corrected_label ? "button.suggested" : "button",
+      name === suggestion(item) ? "button.suggested" : "button",
       {
-        title: name === item.corrected_label ? `${name} (suggested)` : name,
-        "aria-pressed": verdict === name,
+        title: name === suggestion(item) ? `${name} (suggested)` : name,
+        "aria-pressed": review === name,
         "data-focus": `${verb}-${at}`,
         onclick: () => decide([at], () => name),
       },
@@ -76,16 +85,19 @@ function tile(round, at, decide) {
       h("span.clip", name),
     );
   const onclick = () => chooseClass(round, at, SIZE);
-  const chosen = round.state(at) === "changed" ? verdict : alternative(item);
+  const chosen = round.state(at) === "changed" ? review : alternative(item);
   const content = round.contents.view(item.id, SIZE);
   content.addEventListener("click", () => round.go(at));
   return h(
     `li.tile.${round.state(at)}`,
     { "aria-current": at === round.at || null },
     content,
-    verdict === DISCARD && h("span.badge", "Discarded"),
-    h("button.more", { onclick, "aria-label": `Other verdicts on ${item.id}` }, "…"),
+    isDraw(item) && h("span.soft.draw", "Random draw"),
+    review === DISCARD && h("span.badge", "Discarded"),
+    h("button.more", { onclick, "aria-label": `Other choices for ${item.id}` }, "…"),
     option(item.label, "Keep"),
-    option(chosen, "Change to"),
+    chosen === undefined
+      ? h("button", { onclick }, h("span.soft", "Change to…"))
+      : option(chosen, "Change to"),
   );
 }

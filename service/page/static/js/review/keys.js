@@ -2,17 +2,18 @@
 
 import { h } from "../dom.js";
 import { ask } from "../widgets.js";
-import { DISCARD, alternative } from "./round.js";
-import { chooseClass, give, shortlist } from "./verdicts.js";
+import { chooseClass, give, shortlist } from "./judging.js";
+import { DISCARD } from "./round.js";
+import { alternative } from "./suggestions.js";
 
 const KEYS = [
   ["K", "Keep the label"],
-  ["A", "Accept the other class on offer"],
+  ["A", "Accept the other class on offer, or choose one"],
   ["0 to 9", "Choose the class listed with that number"],
   ["/", "Search all classes"],
   ["X", "Discard the item as out of scope"],
   ["U", "Undo"],
-  ["← →", "Move without a verdict"],
+  ["← →", "Move without a review"],
   ["G", "Switch between one item and the grid"],
   ["N", "At a round's end, start the next"],
   ["?", "Show these keys"],
@@ -33,18 +34,20 @@ function commands({ round, layout, toggle }) {
     round.go(Math.min(at + steps, Math.max(at, round.items.length - 1)));
   const always = { u: () => round.undo(), g: toggle, "?": showKeys, arrowleft: move(-1) };
   if (!item) return { ...always, n: () => document.querySelector(".next-round")?.click() };
-  const verdict = (chosen) => () => give(round, at, chosen, layout.size);
+  const review = (chosen) => () => give(round, at, chosen, layout.size);
   const listed = layout.listsClasses ? shortlist(round, item) : [];
+  const search = () => chooseClass(round, at, layout.size);
+  const other = alternative(item);
   const row = layout.columns?.();
   return {
     ...always,
-    ...Object.fromEntries(listed.map(([name, key]) => [key, verdict(name)])),
+    ...Object.fromEntries(listed.map(([name, key]) => [key, review(name)])),
     ...(row && { arrowup: move(-row), arrowdown: move(row) }),
     arrowright: move(1),
-    k: verdict(item.label),
-    a: verdict(alternative(item)),
-    x: verdict(DISCARD),
-    "/": () => chooseClass(round, at, layout.size),
+    k: review(item.label),
+    a: other === undefined ? search : review(other),
+    x: review(DISCARD),
+    "/": search,
   };
 }
 

@@ -1,25 +1,17 @@
-// One round of reviews: the queue's items, the verdicts on them, and the place in them.
+// One round: the queue's items, their reviews, and the place in them.
 
 import { Contents } from "../content.js";
 import * as outbox from "../outbox.js";
 
 export const DISCARD = Symbol("discard");
 
-/** Classes by the content alone, likeliest first. */
-export const ranked = (item) =>
-  Object.keys(item.distribution).sort((a, b) => item.distribution[b] - item.distribution[a]);
-
-/** The best class other than the label. */
-export const alternative = (item) =>
-  [item.corrected_label, ...ranked(item)].find((name) => name !== item.label);
-
 export class Round {
   /** The present item's index, or `items.length` for the summary. */
   at = 0;
   onChange = () => {};
-  /** Each step holds the verdicts of one action, as pairs of an index and a class or DISCARD. */
+  /** Each step holds the reviews of one action, as pairs of an index and a class or DISCARD. */
   #steps = [];
-  #verdicts = new Map();
+  #reviews = new Map();
 
   constructor(dataset, queue) {
     this.dataset = dataset;
@@ -33,28 +25,28 @@ export class Round {
   }
 
   get decided() {
-    return this.#verdicts.size;
+    return this.#reviews.size;
   }
 
   get canUndo() {
     return this.#steps.length > 0;
   }
 
-  verdict(at) {
-    return this.#verdicts.get(at);
+  review(at) {
+    return this.#reviews.get(at);
   }
 
   /** `open`, `kept`, `changed` or `discarded`. */
   state(at) {
-    const verdict = this.verdict(at);
-    if (verdict === undefined) return "open";
-    if (verdict === DISCARD) return "discarded";
-    return verdict === this.items[at].label ? "kept" : "changed";
+    const review = this.review(at);
+    if (review === undefined) return "open";
+    if (review === DISCARD) return "discarded";
+    return review === this.items[at].label ? "kept" : "changed";
   }
 
-  /** The first item without a verdict, from `start` on. */
+  /** The first item without a review, from `start` on. */
   nextOpen(start) {
-    const found = this.items.findIndex((_, at) => at >= start && !this.#verdicts.has(at));
+    const found = this.items.findIndex((_, at) => at >= start && !this.#reviews.has(at));
     return found < 0 ? this.items.length : found;
   }
 
@@ -63,12 +55,13 @@ export class Round {
     this.onChange();
   }
 
-  decide(pairs, next) {
-    const step = pairs.filter(([at, verdict]) => verdict !== this.verdict(at));
+  /** With `bulk`, the items were not examined one by one, and the service is told so. */
+  decide(pairs, next, bulk = false) {
+    const step = pairs.filter(([at, review]) => review !== this.review(at));
     if (step.length) {
-      this.#send(step, (verdict) => (verdict === DISCARD ? { discard: true } : { label: verdict }));
+      this.#send(step, (label) => (label === DISCARD ? { discard: true } : { label, bulk }));
       this.#steps.push(step);
-      this.#verdicts = new Map(this.#steps.flat());
+      this.#reviews = new Map(this.#steps.flat());
     }
     this.go(next());
   }
@@ -77,12 +70,12 @@ export class Round {
     const step = this.#steps.pop();
     if (!step) return;
     this.#send(step, () => ({ undo: true }));
-    this.#verdicts = new Map(this.#steps.flat());
+    this.#reviews = new Map(this.#steps.flat());
     this.go(step[0][0]);
   }
 
-  #send(step, review) {
-    const reviews = step.map(([at, verdict]) => ({ id: this.items[at].id, ...review(verdict) }));
+  #send(step, fields) {
+    const reviews = step.map(([at, review]) => ({ id: this.items[at].id, ...fields(review) }));
     outbox.add(this.dataset.id, reviews);
   }
 }

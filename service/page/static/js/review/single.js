@@ -3,8 +3,9 @@
 import { h } from "../dom.js";
 import { percent } from "../format.js";
 import { key } from "../widgets.js";
-import { DISCARD, alternative } from "./round.js";
-import { chooseClass, classButton, give, shortlist } from "./verdicts.js";
+import { chooseClass, classButton, give, shortlist } from "./judging.js";
+import { DISCARD } from "./round.js";
+import { alternative, isDraw, suggestion } from "./suggestions.js";
 
 const SIZE = "large";
 // Pictures are fetched this many at a time, a block ahead. Texts and rows come all at once.
@@ -13,7 +14,7 @@ const MOST_VOTES = 12;
 const REASONS = {
   uncertain: ["Uncertain", "The model cannot tell which class is right."],
   suspect: ["Suspect", "The label is among the least likely to be right."],
-  audit: ["Random audit", "Drawn at random, to calibrate the model. Please do not skip it."],
+  audit: ["Random draw", "It measures the labels and tests the model. Please do not skip it."],
 };
 
 export const single = { size: SIZE, listsClasses: true, draw };
@@ -43,13 +44,13 @@ function draw(round) {
       ),
       contents.view(item.id, SIZE),
     ),
-    verdictPanel(round),
-    neighbours(round),
+    reviewPanel(round),
+    !isDraw(item) && neighbours(round),
   );
   const end = contents.kind === "image" ? round.at - (round.at % BLOCK) + 2 * BLOCK : undefined;
   for (const coming of round.items.slice(round.at, end)) {
     contents.want(coming.id, SIZE);
-    for (const { id } of coming.neighbours) contents.want(id, "small");
+    if (!isDraw(coming)) for (const { id } of coming.neighbours) contents.want(id, "small");
   }
   return element;
 }
@@ -66,23 +67,35 @@ function neighbours({ item, contents }) {
   );
 }
 
-function verdictPanel(round) {
+function reviewPanel(round) {
   const { item, at } = round;
   const other = alternative(item);
-  const doubted = item.corrected_label !== item.label;
-  const choosing = (verdict, focus) => ({
-    onclick: () => give(round, at, verdict, SIZE),
-    "aria-pressed": round.verdict(at) === verdict,
+  const doubted = suggestion(item) !== item.label;
+  const search = { onclick: () => chooseClass(round, at, SIZE) };
+  const choosing = (review, focus) => ({
+    onclick: () => give(round, at, review, SIZE),
+    "aria-pressed": round.review(at) === review,
     "data-focus": focus,
   });
-  const option = (name, shortcut, verb, note, suggested) =>
+  const option = (name, shortcut, verb, note) =>
     h(
-      suggested ? "button.option.suggested" : "button.option",
+      name === suggestion(item) ? "button.option.suggested" : "button.option",
       choosing(name, shortcut),
       h("span.row", key(shortcut), verb),
       h("strong", { title: name }, name),
-      h("span.soft", note),
+      note && h("span.soft", note),
     );
+  const another = () =>
+    h("button.option", search, h("span.row", key("A"), "Change to"), h("strong", "Another…"));
+  const options = isDraw(item)
+    ? [
+        option(item.label, "K", "Keep the label"),
+        other === undefined ? another() : option(other, "A", "Change to"),
+      ]
+    : [
+        option(item.label, "K", "Keep the label", `Confidence ${percent(item.confidence)}`),
+        option(other, "A", "Change to", doubted ? "Suggested" : "The runner-up"),
+      ];
   const listed = ([name, digit], place) =>
     classButton(
       item,
@@ -94,25 +107,15 @@ function verdictPanel(round) {
   const small = (shortcut, name, attributes) =>
     h("button", { "data-focus": name, ...attributes }, key(shortcut), name);
   return h(
-    "section.card.verdict",
-    { "aria-label": "Verdict" },
-    h(
-      "div.options",
-      option(
-        item.label,
-        "K",
-        "Keep the label",
-        `${percent(item.confidence)} likely to be right`,
-        !doubted,
-      ),
-      option(other, "A", "Change to", doubted ? "Suggested" : "The runner-up", doubted),
-    ),
+    "section.card.review",
+    { "aria-label": "Review" },
+    h("div.options", options),
     votes(item),
-    h("h2.minor", "From the content alone"),
+    h("h2.minor", isDraw(item) ? "Classes" : "From the content alone"),
     h("div.classes", shortlist(round, item).map(listed)),
     h(
       "div.row.even",
-      small("/", "Search", { onclick: () => chooseClass(round, at, SIZE) }),
+      small("/", "Search", search),
       small("X", "Discard", choosing(DISCARD, "discard")),
       small("U", "Undo", { onclick: () => round.undo(), disabled: !round.canUndo }),
     ),

@@ -14,7 +14,7 @@ export function summary(workspace, reload) {
     h("div", h("dt", sentence(state)), h("dd", number(states.filter((s) => s === state).length)));
   const skipped = items.length - decided;
 
-  // The advice that came with the queue knew nothing of this round's verdicts.
+  // The advice that came with the queue knew nothing of this round's reviews.
   async function advise() {
     await outbox.delivered(workspace.id);
     const now = await get(`models/${report.id}/queue`, { ...filters, budget: 0 });
@@ -35,12 +35,12 @@ export function summary(workspace, reload) {
     "section.card.empty.summary",
     h("h2", items.length ? "Round finished" : "Nothing to review here"),
     items.length > 0 && h("dl.facts", ["kept", "changed", "discarded"].map(fact)),
-    later(advise, "Saving your verdicts"),
+    later(advise, "Saving your reviews"),
     h(
       "div.row",
       skipped > 0 && h("button.quiet", { onclick: back }, `Back to the ${number(skipped)} left`),
       !skipped && decided > 0 && h("button.quiet", { onclick: reload }, "More from this model"),
-      round.canUndo && h("button.quiet", { onclick: () => round.undo() }, "Undo the last verdict"),
+      round.canUndo && h("button.quiet", { onclick: () => round.undo() }, "Undo the last review"),
     ),
   );
 }

@@ -2,16 +2,16 @@
 
 import { get } from "../api.js";
 import { fill, h } from "../dom.js";
-import { count, number } from "../format.js";
+import { count } from "../format.js";
 import * as outbox from "../outbox.js";
-import { lasting } from "../storage.js";
 import { empty, field, later, select } from "../widgets.js";
 import { grid } from "./grid.js";
-import { listen, showKeys } from "./keys.js";
+import { ignoreDoubleClicks } from "./judging.js";
+import { listen } from "./keys.js";
+import { announce, progress, reviewerField, shortcutsButton } from "./parts.js";
 import { Round } from "./round.js";
 import { single } from "./single.js";
 import { summary } from "./summary.js";
-import { ignoreDoubleClicks } from "./verdicts.js";
 
 const LAYOUTS = { single, grid };
 const STRATEGIES = [
@@ -38,8 +38,8 @@ export function reviewView(workspace, signal) {
     fill(switcher, button("single", "One by one"), button("grid", "Grid"));
     if (!round) return;
     const main = round.item ? layout().draw(round) : summary(workspace, reload);
-    fill(stage, round.items.length > 0 && progress(round), main);
-    spoken.textContent = round.item ? `Item ${round.at + 1}, labelled ${round.item.label}` : "";
+    fill(stage, round.items.length > 0 && progress(round, outlook(round, workspace.report)), main);
+    announce(spoken, round);
     stage.querySelector(".tile[aria-current]")?.scrollIntoView({ block: "nearest" });
   }
 
@@ -80,7 +80,7 @@ function toolbar({ report, filters }, reload, switcher) {
   const filter = (name, title, options) => {
     let byPointer = false;
     const onchange = ({ target }) => {
-      // With the focus left here, the next verdict's key would change the filter instead.
+      // With the focus left here, the next review's key would change the filter instead.
       if (byPointer) target.blur();
       filters[name] = target.value;
       reload();
@@ -91,35 +91,24 @@ function toolbar({ report, filters }, reload, switcher) {
   };
   const anyOf = (names) => [["", "All"], ...names.map((name) => [name, name])];
   const annotators = report.annotators.map(({ annotator }) => annotator).sort();
-  const reviewer = h("input", {
-    value: lasting.get("reviewer"),
-    placeholder: "Your name",
-    maxlength: 200,
-    oninput: () => lasting.set("reviewer", reviewer.value.trim()),
-    onkeydown: ({ key }) => key === "Enter" && reviewer.blur(),
-  });
   return h(
     "div.toolbar",
     filter("strategy", "Queue", STRATEGIES),
     filter("label", "Class", anyOf(report.classes)),
     annotators.length > 0 && filter("annotator", "Annotator", anyOf(annotators)),
     filter("budget", "Round", BUDGETS),
-    field("Reviewer", reviewer),
+    reviewerField(),
     switcher,
-    h("button.quiet", { onclick: showKeys }, "Shortcuts"),
+    shortcutsButton(),
   );
 }
 
-function progress(round) {
-  const { items, queue, decided } = round;
-  const mark = (_, at) => h(`span.${round.state(at)}`, { "aria-current": at === round.at || null });
-  const onclick = () => round.go(items.length);
-  return h(
-    "div.round",
-    h("strong", `${number(decided)} of ${number(items.length)} reviewed`),
-    h("div.marks", { "aria-hidden": true, "--gap": items.length > 100 ? 0 : 1 }, items.map(mark)),
-    h("span.soft.expected", `about ${count(queue.expected_errors, "error")} expected`),
+function outlook(round, { calibrated }) {
+  const { items, queue } = round;
+  const errors = count(queue.expected_errors, "error");
+  return [
+    calibrated && h("span.soft.expected", `about ${errors} expected`),
     !queue.worth_reviewing && h("span.badge.info", { title: queue.advice }, "Little left to gain"),
-    round.item && h("button.quiet", { onclick }, "End round"),
-  );
+    round.item && h("button.quiet", { onclick: () => round.go(items.length) }, "End round"),
+  ];
 }

@@ -2,6 +2,7 @@
 
 import { fill, h } from "../dom.js";
 import { describe, sentence } from "../format.js";
+import { checkView } from "../review/check.js";
 import { reviewView } from "../review/view.js";
 import { later } from "../widgets.js";
 import { Workspace } from "../workspace.js";
@@ -16,6 +17,8 @@ const TABS = new Map([
   ["export", exportView],
   ["import", importView],
 ]);
+// The quick check has an address of its own, but no tab.
+const VIEWS = new Map([...TABS, ["check", checkView]]);
 
 export function datasetView(id, tab, signal) {
   const workspace = new Workspace(id, signal);
@@ -29,7 +32,7 @@ export function datasetView(id, tab, signal) {
     const { dataset, report, awaitsRound } = workspace;
     if (!dataset || signal.aborted) return;
     status.update();
-    const open = !report ? "import" : TABS.has(tab) ? tab : "overview";
+    const open = !report ? "import" : VIEWS.has(tab) ? tab : "overview";
     const state = [open, dataset.status, report?.id, awaitsRound].join();
     if (state === drawn) return;
     drawn = state;
@@ -49,7 +52,7 @@ export function datasetView(id, tab, signal) {
       h("span.soft", describe(dataset)),
       h("nav.tabs", { "aria-label": "Dataset" }, [...TABS.keys()].map(link)),
     );
-    fill(body, TABS.get(open)(workspace, lifetime.signal));
+    fill(body, VIEWS.get(open)(workspace, lifetime.signal));
   }
 
   workspace.addEventListener("change", draw);

@@ -4,6 +4,7 @@ import { dropped, retrying, send } from "../api.js";
 import { h } from "../dom.js";
 import { size } from "../format.js";
 import * as outbox from "../outbox.js";
+import { forTab } from "../storage.js";
 import { action, card, select } from "../widgets.js";
 
 const FORMATS = [
@@ -16,28 +17,39 @@ const LARGE = 100_000;
 
 export function exportView(workspace) {
   const { calibrated } = workspace.report;
-  const choice = (value, title, about, checked) =>
-    h(
+  // The view is drawn again when a job ends or the page reloads, and only the user may change these.
+  const stored = `export:${workspace.id}`;
+  const chosen = (workspace.exportChoices ??= forTab.get(stored) ?? { corrections: "reviewed" });
+  const remember = (name) => (event) => {
+    chosen[name] = event.target.value;
+    forTab.set(stored, chosen);
+  };
+  function choice(value, title, about) {
+    const state = { checked: value === chosen.corrections, onchange: remember("corrections") };
+    return h(
       "label.choice",
-      h("input", { type: "radio", name: "corrections", value, checked }),
+      h("input", { type: "radio", name: "corrections", value, ...state }),
       h("span", h("strong", title), h("span.soft", about)),
     );
+  }
   const caution = calibrated ? "" : " The model is not calibrated yet, so these can add errors.";
   const choices = h(
     "div.choices",
     { role: "radiogroup", "aria-label": "Corrections" },
-    choice("reviewed", "Only reviews", "A label changes only if a person changed it.", !calibrated),
+    choice("reviewed", "Only reviews", "A label changes only if a person changed it."),
     choice(
       "all",
       "Reviews and the model's corrections",
-      `The other items get their most probable class.${caution}`,
-      calibrated,
+      `The model also relabels the items that it is sure about.${caution}`,
     ),
   );
-  const corrections = () => ({ corrections: choices.querySelector(":checked").value });
+  const corrections = () => ({ corrections: chosen.corrections });
 
   function download(route, title, about, formats, query) {
-    const format = select(formats, "csv", { "aria-label": `Format: ${title}` });
+    const format = select(formats, chosen[route] ?? "csv", {
+      "aria-label": `Format: ${title}`,
+      onchange: remember(route),
+    });
     const status = h("span.soft", { role: "status" });
     const run = () => save(workspace, route, { format: format.value, ...query() }, status);
     const selector = route === "export" ? "button.primary" : "button";
@@ -70,7 +82,7 @@ async function save({ dataset, report }, route, query, status) {
   const large = dataset.items >= LARGE;
   const target = large && (await window.showSaveFilePicker?.({ suggestedName: name }));
   try {
-    status.textContent = "Saving verdicts…";
+    status.textContent = "Saving reviews…";
     await outbox.delivered(dataset.id);
     status.textContent = "Preparing…";
     const response = await retrying(() => send("GET", `models/${report.id}/${route}`, { query }));

@@ -5,14 +5,16 @@ import { calibrationChart } from "../charts/calibration.js";
 import { trainingCurves } from "../charts/curves.js";
 import { heatMap } from "../charts/heat-map.js";
 import { histogram } from "../charts/histogram.js";
-import { intervals } from "../charts/intervals.js";
+import { intervals, isMeasured } from "../charts/intervals.js";
 import { Contents } from "../content.js";
 import { h } from "../dom.js";
 import { count, date, number, percent } from "../format.js";
+import { suggestion } from "../review/suggestions.js";
 import { card, later, notice, table } from "../widgets.js";
 
 // How much of the scores to fetch in search of examples.
 const MOST_PROBABILITIES = 20_000;
+const BASES = { "random audit": "a random audit", "overlapping votes": "overlapping votes" };
 
 export function overviewView(workspace) {
   const { dataset, report } = workspace;
@@ -26,7 +28,8 @@ export function overviewView(workspace) {
     "div.charts",
     histogram(report),
     classNoise(report, review),
-    heatMap(report),
+    // Without a measurement, the transition matrix is only the model's guess.
+    isMeasured(report.noise_rate) && heatMap(report),
     calibrationChart(report),
     report.annotators.length > 0 && annotators(report, review),
     aboutModel(report),
@@ -49,28 +52,42 @@ export function overviewView(workspace) {
 }
 
 function headline(workspace) {
-  const { noise_rate: noise, flagged, items, calibrated, calibration } = workspace.report;
+  const { report, awaitsRound } = workspace;
+  const { noise_rate: noise, flagged, items, calibrated, calibration } = report;
   const figure = (title, value, about) =>
     h("div", h("dt", title), h("dd", value), h("dd.soft", about));
-  const range = `${percent(noise.low, 1)} to ${percent(noise.high, 1)}`;
+  const link = (selector, tab, name) => h(selector, { href: workspace.link(tab) }, name);
+  const measured = isMeasured(noise);
+  const range = `Likely ${percent(noise.low, 1)} to ${percent(noise.high, 1)}`;
+  const basis = report.noise_rate_basis ? `, by ${BASES[report.noise_rate_basis]}` : "";
+  const wrong = measured
+    ? [
+        percent(noise.estimate, 1),
+        noise.low < noise.high ? range + basis : "Every label is verified",
+      ]
+    : awaitsRound
+      ? ["Scoring…", "From your reviews"]
+      : ["Not measured", "A quick check of 30 random items tells you"];
+  const among =
+    report.content_predicts_labels === false
+      ? "The content does not predict the labels"
+      : `of ${count(items, "item")}`;
   const needed = `${count(calibration.reviews_needed, "random review")} to go`;
   return h(
     "section.card.headline",
     h(
       "dl",
-      figure(
-        "Wrong labels",
-        percent(noise.estimate, 1),
-        `${calibrated ? "Likely" : "Roughly"} ${range}`,
-      ),
-      figure("Flagged", number(flagged), `of ${count(items, "item")}`),
-      figure(
-        "Calibrated",
-        calibrated ? "Yes" : "Not yet",
-        calibrated ? `By ${count(calibration.audited, "random review")}` : needed,
-      ),
+      figure("Flagged", number(flagged), among),
+      figure("Wrong labels", ...wrong),
+      measured &&
+        figure(
+          "Calibrated",
+          calibrated ? "Yes" : "Not yet",
+          calibrated ? `By ${count(calibration.audited, "random review")}` : needed,
+        ),
     ),
-    h("a.button.primary.big", { href: workspace.link("review") }, "Start reviewing"),
+    !measured && !awaitsRound && link("a.button.primary.big", "check", "Start the quick check"),
+    link(measured ? "a.button.primary.big" : "a.button.big", "review", "Start reviewing"),
   );
 }
 
@@ -81,7 +98,7 @@ function suspects({ dataset, report }) {
       "li",
       contents.view(item.id, "small"),
       h("s.clip.soft", { title: item.label }, item.label),
-      h("strong.clip", { title: item.corrected_label }, item.corrected_label),
+      h("strong.clip", { title: suggestion(item) }, suggestion(item)),
     );
   const load = async () => {
     // Labels that a person has already found wrong come first, and are no news.
@@ -91,9 +108,7 @@ function suspects({ dataset, report }) {
       5000,
     );
     const { items } = await get(`models/${report.id}/scores`, { limit });
-    const found = items.filter(
-      (item) => !item.trusted_label && item.label !== item.corrected_label,
-    );
+    const found = items.filter((item) => !item.trusted_label && item.label !== suggestion(item));
     element.hidden = !found.length;
     const shown = found.slice(0, dataset.kind === "image" ? 8 : 4);
     return h(`ul.suspects.${dataset.kind}`, shown.map(tile));
@@ -125,26 +140,44 @@ function oddItems({ conflicting_duplicates: copies, outliers }) {
 }
 
 function classNoise(report, review) {
+  const note = (entry) =>
+    (entry.too_little_evidence && "Too few to judge") ||
+    (entry.content_predicts_labels === false && "The content does not predict it");
   const rows = Object.entries(report.per_class)
     .filter(([, { noise_rate }]) => noise_rate)
-    .map(([label, { noise_rate, items, too_little_evidence }]) => ({
+    .map(([label, entry]) => ({
       name: label,
-      ...noise_rate,
-      note: count(items, "item") + (too_little_evidence ? ", too few to judge" : ""),
+      rate: entry.noise_rate,
+      labels: entry.items,
+      flagged: entry.flagged,
+      note: note(entry),
       onclick: review({ label }),
     }));
-  return card("Wrong labels by class", "Choose a class to review it.", intervals(rows));
+  return breakdown("class", "Choose a class to review it.", rows);
 }
 
 function annotators(report, review) {
-  const rows = report.annotators.map(({ annotator, accuracy, votes, confusions: [typical] }) => ({
+  const rows = report.annotators.map(({ annotator, accuracy, votes, flagged, confusions }) => ({
     name: annotator,
-    estimate: 1 - accuracy.estimate,
-    low: 1 - accuracy.high,
-    high: 1 - accuracy.low,
-    note:
-      count(votes, "label") + (typical ? `, often ${typical.observed} for ${typical.true}` : ""),
+    rate: {
+      estimate: isMeasured(accuracy) ? 1 - accuracy.estimate : null,
+      low: 1 - accuracy.high,
+      high: 1 - accuracy.low,
+    },
+    labels: votes,
+    flagged,
+    note: confusions[0] && `Top suspect: ${confusions[0].observed} for ${confusions[0].true}`,
     onclick: review({ annotator }),
   }));
-  return card("Wrong labels by annotator", "Choose one to review their work.", intervals(rows));
+  return breakdown("annotator", "Choose one to review their work.", rows);
+}
+
+function breakdown(by, about, rows) {
+  const measured = rows.filter(({ rate }) => isMeasured(rate)).length;
+  const partly = measured > 0 && measured < rows.length;
+  return card(
+    `${measured ? "Wrong labels" : "Flagged"} by ${by}`,
+    about + (partly ? " Those with too few random draws show their flags." : ""),
+    intervals(rows),
+  );
 }

@@ -1,4 +1,4 @@
-// Says whether the verdicts have reached the service, and lets the user settle a refused one.
+// Says whether the reviews have reached the service, and lets the user settle a refused one.
 
 import { fill, h } from "../dom.js";
 import { count } from "../format.js";
@@ -7,15 +7,15 @@ import { notice } from "../widgets.js";
 
 const status = document.querySelector("#saving");
 const banner = document.querySelector("#refused");
-const verdicts = (entries) => count(entries.flatMap(({ body }) => body.reviews).length, "verdict");
+const reviews = (entries) => count(entries.flatMap(({ body }) => body.reviews).length, "review");
 
 export function showSaving() {
   const waiting = outbox.entries();
   const refused = waiting.find(outbox.refusalOf);
   const stalled = waiting.length && (outbox.isStalled() || refused);
-  if (stalled) status.textContent = `${verdicts(waiting)} kept here, waiting to be sent`;
+  if (stalled) status.textContent = `${reviews(waiting)} kept here, waiting to be sent`;
   else if (waiting.length) status.textContent = "Saving…";
-  else if (status.textContent) status.textContent = "All verdicts saved";
+  else if (status.textContent) status.textContent = "All reviews saved";
   status.className = stalled ? "badge warning" : "soft";
 
   if (banner.dataset.entry === (refused?.name ?? "")) return;
@@ -27,7 +27,7 @@ export function showSaving() {
     refused &&
       notice(
         "error",
-        `The service refused ${verdicts([refused])}. ${outbox.refusalOf(refused)}`,
+        `The service refused ${reviews([refused])}. ${outbox.refusalOf(refused)}`,
         button("Try again", outbox.retry),
         button("Give up on it", outbox.remove),
       ),
