@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from labelsure.models.encoders.runtimes import Array, CudaRuntime, OnnxRuntime, create_once
 from labelsure.models.encoders.source import Source
-from labelsure.models.encoders.windows import MAX_TOKENS, load_tokenizer
+from labelsure.models.encoders.windows import Windows
 
 # The last layers specialise in the pretraining task. Stopping early classifies better, and faster.
 DEPTH = 5 / 6
@@ -44,9 +44,7 @@ class TextNetwork(nn.Module):
 class TextEncoder:
     def __init__(self, source: Source, cache: Path) -> None:
         self.source = source
-        self._tokenizer, length = load_tokenizer(source)
-        self._tokenizer.enable_truncation(length)
-
+        self._windows = Windows(source)
         on_gpu = torch.cuda.is_available()
         network = remember(lambda: TextNetwork(source))
         folder = cache / source.key
@@ -61,5 +59,4 @@ class TextEncoder:
         return self._runtime.run(self._words, texts)
 
     def _words(self, text: str) -> Array:
-        # No token is this long, so the cut saves time without changing the result.
-        return np.asarray(self._vocabulary[self._tokenizer.encode(text[: 40 * MAX_TOKENS]).ids])
+        return np.asarray(self._vocabulary[self._windows.first_tokens(text)])

@@ -2,6 +2,7 @@
 
 import json
 import math
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -23,19 +24,20 @@ class Cut(NamedTuple):
     ending: list[str]
 
 
-def load_tokenizer(source: Source) -> tuple[Tokenizer, int]:
-    """The encoder's tokenizer, and how many tokens the encoder reads at once."""
-    config = json.loads((source.folder / "config.json").read_bytes())
-    tokenizer = Tokenizer.from_file(str(source.folder / "tokenizer.json"))
-    tokenizer.no_padding()
-    tokenizer.no_truncation()
-    return tokenizer, min(MAX_TOKENS, config.get("max_position_embeddings", 512) - 2)
-
-
 class Windows:
     def __init__(self, source: Source) -> None:
-        self._tokenizer, length = load_tokenizer(source)
+        config = json.loads((source.folder / "config.json").read_bytes())
+        self._tokenizer = _load_tokenizer(source)
+        length = min(MAX_TOKENS, config.get("max_position_embeddings", 512) - 2)
         self._size = length - self._tokenizer.num_special_tokens_to_add(False)
+
+    def first_tokens(self, text: str) -> list[int]:
+        """What the encoder reads of a text: one window, with the special tokens."""
+        # No token is this long, so the cut saves time without changing the result.
+        tokens = self._tokenizer.encode(text[: 40 * MAX_TOKENS], add_special_tokens=False)
+        tokens.truncate(self._size)
+        ids: list[int] = self._tokenizer.post_process(tokens).ids
+        return ids
 
     def cut(self, texts: list[str | None], most: int) -> list[Cut]:
         """Windows cover each text. Past `most` of them they are spread evenly, with gaps between.
@@ -65,3 +67,12 @@ class Windows:
         starts = np.linspace(0, len(offsets) - self._size, count).round().astype(int)
         windows = [passage(start, self._size) for start in starts]
         return Cut(windows, [passage(0, end)], [passage(len(offsets) - end, end)])
+
+
+# A multilingual tokenizer takes hundreds of megabytes, so its users share one.
+@lru_cache(maxsize=2)
+def _load_tokenizer(source: Source) -> Tokenizer:
+    tokenizer = Tokenizer.from_file(str(source.folder / "tokenizer.json"))
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+    return tokenizer

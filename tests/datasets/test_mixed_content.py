@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from labelsure.datasets.keys import key_of
+from labelsure.errors import InvalidInput
 from tests.datasets.test_export import FORMATS, export
 from tests.datasets.test_platforms import task
 from tests.samples import csv_bytes, picture, text_rows, zip_bytes
@@ -160,3 +161,19 @@ def test_a_label_studio_tasks_other_fields_are_content(read):
         for at, row in enumerate(tickets())
     ]
     assert content_columns(read(json.dumps(tasks))) == (["text", "title"], None, ["price"])
+
+
+def test_an_appended_files_image_is_found_under_another_usual_name(read):
+    def archive(column, first):
+        rows = [{column: f"{at}.png", "text": "a b", "label": at % 2} for at in (first, first + 1)]
+        files = {row[column]: picture("red", first + at) for at, row in enumerate(rows)}
+        return zip_bytes(files | {"labels.csv": csv_bytes(rows)})
+
+    dataset = read(archive("file_name", 2), onto=read(archive("image", 0)))
+    assert dataset.ids == ["0.png", "1.png", "2.png", "3.png"]
+
+
+def test_a_category_is_not_taken_for_the_label_of_a_file_that_has_none(read):
+    rows = [{name: row[name] for name in list(row)[:-1]} for row in tickets()]
+    with pytest.raises(InvalidInput, match="No column holds the labels"):
+        read(csv_bytes(rows))

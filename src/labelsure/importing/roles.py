@@ -93,7 +93,8 @@ def assign_roles(raw: RawTable, mapping: ColumnMapping, earlier: ColumnMapping) 
     if EXPORTED_LABEL in table.column_names:
         roles.label = roles.label or _exported_label(table, roles)
     for role, names in USUAL_NAMES.items():
-        if getattr(roles, role) or (role in ("text", "image") and roles.names_content):
+        is_settled = roles.names_content and (mapping.names_content or not getattr(earlier, role))
+        if getattr(roles, role) or (role in ("text", "image") and is_settled):
             continue
         if role == "annotator_confidence" and holds_own_scores(table):
             names = ()
@@ -112,8 +113,7 @@ def assign_roles(raw: RawTable, mapping: ColumnMapping, earlier: ColumnMapping) 
     if not roles.names_content:
         roles.text = _text_column(table, roles)
     if (roles.text or roles.image) and not has_labels(roles):
-        spare = [name for name in spare_columns(table, roles) if _repeats(table[name])]
-        roles.label = spare[0] if len(spare) == 1 else None
+        roles.label = _only_possible_label(table, roles)
     return roles
 
 
@@ -213,6 +213,15 @@ def _text_column(table: pa.Table, roles: ColumnMapping) -> str | None:
     only_prose_left = len(spare) - len(prose) <= (0 if has_labels(roles) else 1)
     candidates = usual or (prose if only_prose_left else [])
     return max(candidates, key=lambda name: richness(table[name]), default=None)
+
+
+def _only_possible_label(table: pa.Table, roles: ColumnMapping) -> str | None:
+    """The one column whose values repeat. Beside measurements, it may as well be a feature."""
+    spare = spare_columns(table, roles)
+    repeating = [name for name in spare if _repeats(table[name])]
+    numeric = (cells.plain_numbers(table[name]) for name in spare if name not in repeating)
+    has_measurements = any(numbers is not None and (numbers % 1 > 0).any() for numbers in numeric)
+    return repeating[0] if len(repeating) == 1 and not has_measurements else None
 
 
 def _repeats(column: pa.ChunkedArray) -> bool:
