@@ -16,7 +16,7 @@ stopping = threading.Event()
 
 class JobProgress:
     def __init__(self, lease: Lease) -> None:
-        self.lease = lease
+        self._lease = lease
         self._stage, self._written_at = "", 0.0
         self._start: tuple[float, float] | None = None
 
@@ -33,7 +33,7 @@ class JobProgress:
             eta = round(seconds * (1 - done) / gained, 1) if gained > 0 else None
             # A database outage must not fail the job just because its progress went unwritten.
             with suppress(*CONNECTION_ERRORS):
-                self.lease.report(stage, done, eta)
+                self._lease.report(stage, done, eta)
 
     def skip_ahead(self) -> None:
         """Measure the pace afresh, since the next report will count work that was restored."""
