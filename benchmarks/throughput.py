@@ -19,6 +19,7 @@ from labelsure.models import networks
 from labelsure.models.encoders import source
 from labelsure.models.encoders.image import SIDE, ImageEncoder
 from labelsure.models.encoders.text import TextEncoder
+from labelsure.models.examples import Examples
 from labelsure.models.method import Task
 from labelsure.models.options import CrossEntropyOptions
 from labelsure.models.progress import silent
@@ -63,7 +64,8 @@ def plain_epoch(name: str, pixels: np.ndarray, labels: np.ndarray) -> None:
 
 def our_epoch(name: str, pixels: np.ndarray, labels: np.ndarray) -> None:
     rows = torch.arange(len(labels))
-    task = Task(torch.from_numpy(pixels), rows, to_labels(labels, 10), list("0123456789"), silent)
+    examples = Examples(rows, {"image": torch.from_numpy(pixels)})
+    task = Task(examples, rows, rows, to_labels(labels, 10), list("0123456789"), silent)
     options = CrossEntropyOptions(
         network=name, epochs=1, batch_size=BATCH, augmentation="shift-flip"
     )

@@ -1,12 +1,14 @@
 """What is known about the items' classes, as tensors. -1 means none."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import torch
 from torch import Tensor
 
 from labelsure.models.numerics.indexing import rows_of
+
+FEW_ITEMS = 2
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ class Votes:
 class Labels:
     classes: int
     annotators: int
-    keys: Tensor  # [items] hashes of the content
+    keys: Tensor  # [items] hashes of all of an item's content
     votes: Votes
     trusted: Tensor  # [items]
     evaluation: Tensor  # [items] true for items that are never trained on
@@ -65,9 +67,21 @@ class Labels:
             ),
         )
 
-    def folds(self, count: int) -> Tensor:
-        """Each item's fold. Copies share a key, so one can never vouch for another."""
-        return self.keys % count
+    def among(self, classes: Tensor) -> "Labels":
+        """The labels of these classes alone, numbered from 0 in that order."""
+        if len(classes) == self.classes:
+            return self
+        # The last place answers for -1.
+        place = torch.full((self.classes + 1,), -1).index_put_(
+            (classes,), torch.arange(len(classes))
+        )
+        votes = replace(self.votes, label=place[self.votes.label])
+        kept = votes.where(votes.label >= 0)
+        return replace(self, classes=len(classes), votes=kept, trusted=place[self.trusted])
+
+    def scarce_classes(self) -> Tensor:
+        """[classes]: whether it has too few items to check a label against."""
+        return ((self.counts() + self.shares()) > 0).sum(0) <= FEW_ITEMS
 
     def counts(self, weights: Tensor | None = None) -> Tensor:
         """[items, classes]: the votes for each class, or the sum of their weights."""
@@ -76,9 +90,12 @@ class Labels:
         totals = torch.zeros(len(self) * self.classes).index_add_(0, cells, weights)
         return totals.view(len(self), self.classes)
 
+    def vote_shares(self) -> Tensor:
+        return self.counts() / self.vote_count.clamp_min(1)[:, None]
+
     def shares(self) -> Tensor:
         """[items, classes]: the trusted class if there is one, or else the share of the votes."""
-        return with_trusted(self.counts() / self.vote_count.clamp_min(1)[:, None], self.trusted)
+        return with_trusted(self.vote_shares(), self.trusted)
 
     @cached_property
     def vote_count(self) -> Tensor:

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -11,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from labelsure.errors import InvalidInput
+from labelsure.models.examples import Examples, folds_of
 from labelsure.models.labels import Labels
 from labelsure.models.numerics.indexing import rows_of
 from labelsure.models.options import AnyOptions
@@ -24,9 +24,11 @@ Learned = TypeVar("Learned")
 class Task:
     """The training items. Each has a vote or a trusted label."""
 
-    # The whole dataset's inputs, which may be mapped from a file, and the task's rows in them.
-    all_inputs: Tensor
+    # The whole dataset's, which may be mapped from a file, and the task's rows in them.
+    examples: Examples
     rows: Tensor
+    # [rows] The items of a group share a fold.
+    group: Tensor
     labels: Labels
     class_names: list[str]
     progress: Progress
@@ -34,11 +36,6 @@ class Task:
     # The weights file of each pretrained backbone.
     backbones: Mapping[str, Path] = field(default_factory=dict)
     memory_limit: float = math.inf
-
-    @cached_property
-    def inputs(self) -> Tensor:
-        whole = len(self.rows) == len(self.all_inputs)
-        return self.all_inputs if whole else self.all_inputs[self.rows]
 
 
 @dataclass(frozen=True)
@@ -60,6 +57,8 @@ class Fitted(Generic[Learned]):
     ldce_confidence: Tensor | None = None
     # If the posterior was fitted to audited items: their rows, and posteriors fitted without them.
     held_out: tuple[Tensor, Tensor] | None = None
+    # Each view's share of the model's distance between items, if it weighs them.
+    view_weights: dict[str, float] | None = None
     # An item's only vote is corrected only if its confidence is below this.
     correct_below: float = 0.5
     # The training items that their own fold learned from: a mask, or one answer for them all.
@@ -75,9 +74,14 @@ class Method(Generic[AnyOptions, Learned]):
     # The type of what is learned: dataclasses and lists, of tensors and networks.
     learned: Any
     fit: Callable[[Task, AnyOptions], Fitted[Learned]]
-    estimate: Callable[[Learned, Tensor, Labels], Estimate]
+    estimate: Callable[[Learned, Examples, Labels], Estimate]
     # Takes the labels and the class names, and raises if the method lacks what it needs.
     check: Callable[[Labels, list[str]], None] = lambda _labels, _names: None
+
+
+def joined(parts: list[Estimate], order: Tensor | slice = slice(None)) -> Estimate:
+    given = [name for name, value in vars(parts[0]).items() if value is not None]
+    return Estimate(**{name: torch.cat([vars(p)[name] for p in parts])[order] for name in given})
 
 
 def require_trusted(labels: Labels, class_names: list[str], *, per_class: int) -> None:
@@ -93,13 +97,13 @@ def require_trusted(labels: Labels, class_names: list[str], *, per_class: int) -
 
 
 def by_fold(
-    count: int, labels: Labels, estimate: Callable[[int, Tensor, Labels], Estimate]
+    count: int, group: Tensor, labels: Labels, estimate: Callable[[int, Tensor, Labels], Estimate]
 ) -> Estimate:
     """Estimate each item with the part of a model that never saw it, or any copy of it.
 
     `estimate` takes the fold, its rows and their labels.
     """
-    folds = labels.folds(count)
+    folds = folds_of(group, count)
     whole: dict[str, Tensor] = {}
     for fold in folds.unique().tolist():
         rows = rows_of(folds == fold)

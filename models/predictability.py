@@ -1,10 +1,10 @@
 """Whether the content predicts the labels: a permutation test on out-of-fold predictions."""
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from labelsure.models.labels import Labels
+from labelsure.models.method import Task
+from labelsure.models.numerics.indexing import firsts
 
 # The z scores that count as evidence, for all classes together and then for each.
 OVERALL_Z = 3.0
@@ -29,16 +29,14 @@ def association(distribution: Tensor, rows: Tensor, classes: Tensor) -> tuple[fl
     return float(overall), gains / (variances * without_replacement).sqrt()
 
 
-def predicted_classes(
-    distribution: Tensor, rows: Tensor, labels: Labels, in_sample: Tensor | bool
-) -> Tensor:
+def predicted_classes(distribution: Tensor, task: Task, in_sample: Tensor | bool) -> Tensor:
     """[classes]: whether the content can check labels of that class.
 
-    `labels` and `in_sample` are those of the training items, which are `rows` of `distribution`.
+    `distribution` is the whole dataset's, and `in_sample` marks items of the task.
     """
+    rows, labels = task.rows, task.labels
     # Copies are one observation, and the items that a fold learned from are none.
-    usable = torch.zeros(len(labels), dtype=torch.bool)
-    usable[np.unique(labels.keys.numpy(), return_index=True)[1]] = True
+    usable = firsts(labels.keys) | (task.group != task.examples.group[rows])
     if not torch.as_tensor(in_sample).all():
         usable &= ~torch.as_tensor(in_sample)
 

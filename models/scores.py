@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from labelsure.models.card import Card
 from labelsure.models.labels import Labels
 from labelsure.models.method import Estimate
 
@@ -31,25 +32,18 @@ def at_label(probabilities: Tensor, label: Tensor) -> Tensor:
     return chosen.masked_fill(label < 0, torch.nan)
 
 
-def to_scores(
-    estimate: Estimate,
-    labels: Labels,
-    scarce: list[int],
-    unpredicted: list[int],
-    correct_below: float,
-) -> Scores:
-    """The lists name the classes with too few items, and those that the content can't tell."""
+def to_scores(estimate: Estimate, labels: Labels, card: Card) -> Scores:
     label = labels.plurality(estimate.posterior)
     confidence = at_label(estimate.posterior, label).clamp_max(HIGHEST_CONFIDENCE)
-    undecided = torch.isin(label, torch.tensor(scarce))
+    undecided = torch.isin(label, torch.tensor(card.scarce_classes))
     # Where the content says nothing, only another vote can speak against a label.
     unanimous = (labels.counts() > 0).sum(1) == 1
-    unopposed = torch.isin(label, torch.tensor(unpredicted)) & unanimous
-    if len(unpredicted) == labels.classes:
+    unopposed = torch.isin(label, torch.tensor(card.unpredicted_classes)) & unanimous
+    if len(card.unpredicted_classes) == labels.classes:
         undecided |= unopposed & (confidence < UNDECIDED)
     confidence = confidence.masked_fill(undecided, UNDECIDED)
     kept = undecided | unopposed | (labels.voted & labels.evaluation)
-    kept |= (labels.vote_count == 1) & (confidence >= correct_below)
+    kept |= (labels.vote_count == 1) & (confidence >= card.correct_below)
     corrected = torch.where(kept, label, estimate.posterior.argmax(1))
     trusted = labels.trusted >= 0
     ldce = estimate.ldce_distribution

@@ -48,6 +48,8 @@ def restore(
         (element,) = typing.get_args(kind)
         count = len({key.partition("/")[0] for key in below(tensors, path)})
         return [restore(element, tensors, new_network, f"{path}/{at}") for at in range(count)]
+    if typing.get_origin(kind) is dict:
+        return below(tensors, path)
     fields = typing.get_type_hints(kind).items()
     return kind(
         **{name: restore(of, tensors, new_network, f"{path}/{name}") for name, of in fields}

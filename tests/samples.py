@@ -11,9 +11,11 @@ import torch
 from PIL import Image
 
 from benchmarks import noise
+from labelsure.models.card import Card
 from labelsure.models.encoders.preprocessing import Preprocessing
+from labelsure.models.examples import Examples
+from labelsure.models.fitting import check, train
 from labelsure.models.labels import Labels, Votes
-from labelsure.models.model import Card, check, train
 from labelsure.models.options import parse_options
 from labelsure.models.progress import silent
 from labelsure.models.report.build import build_report
@@ -153,6 +155,16 @@ def make_labels(label, *, item=None, trusted=None, annotator=None, confidence=No
     return Labels(votes=votes, trusted=trusted, **defaults | facts)
 
 
+def score_with(model, points, labels):
+    return model.score(examples_of(points, labels), labels)
+
+
+def examples_of(points, labels):
+    """`points` is one view, or several by name."""
+    views = points if isinstance(points, dict) else {"table": points}
+    return Examples(labels.keys, {name: torch.as_tensor(v).float() for name, v in views.items()})
+
+
 def fit(points, labels, **options):
     """The model, its scores and its report."""
     card = Card(
@@ -162,7 +174,6 @@ def fit(points, labels, **options):
         preprocessing=Preprocessing(kind="table"),
     )
     check(card, labels)
-    inputs = torch.as_tensor(points).float()
-    model, scores, fitted = train(card, inputs, labels, silent)
+    trained = train(card, examples_of(points, labels), labels, silent)
     ids = [str(at) for at in range(len(labels))]
-    return model, scores, build_report(model.card, inputs, labels, scores, fitted, ids)
+    return trained.model, trained.scores, build_report(trained, labels, ids)

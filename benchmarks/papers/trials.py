@@ -9,6 +9,7 @@ import torch
 from benchmarks.noise import Classes
 from benchmarks.papers.baselines import BASELINES, co_teaching
 from benchmarks.papers.cifar import Split
+from labelsure.models.examples import Examples
 from labelsure.models.labels import Labels, Votes
 from labelsure.models.method import Task
 from labelsure.models.methods import method_named
@@ -43,14 +44,19 @@ class Trial:
         """Percentages: the test accuracy and, if the method purifies, how well it does."""
         inputs, test = torch.tensor(self.train.inputs), torch.tensor(self.test.inputs)
         rows, classes = torch.arange(len(inputs)), self.labels.classes
-        task = Task(inputs, rows, self.labels, [str(at) for at in range(classes)], silent)
+        examples, names = (
+            Examples(self.labels.keys, {"image": inputs}),
+            list(map(str, range(classes))),
+        )
+        task = Task(examples, rows, examples.group, self.labels, names, silent)
         options = parse_options({"method": self.paper, "folds": 1} | self.settings)
         right = self.labels.targets().numpy() == self.train.truth
         figures = {}
         if name in METHODS:
             fitted = method_named(name).fit(task, options)
             unlabelled = to_labels(np.full(len(test), -1), classes)
-            scores = method_named(name).estimate(fitted.learned, test, unlabelled).distribution
+            unseen = Examples(unlabelled.keys, {"image": test})
+            scores = method_named(name).estimate(fitted.learned, unseen, unlabelled).distribution
             if fitted.ldce_confidence is not None:
                 purified = (fitted.ldce_confidence >= options.purity_threshold).numpy()
                 found = (purified & right).sum()

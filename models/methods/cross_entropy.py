@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from labelsure.models.examples import Examples
 from labelsure.models.labels import Labels
 from labelsure.models.method import Estimate, Fitted, Method, Task, by_fold
 from labelsure.models.networks import Network, outputs
@@ -23,17 +24,15 @@ def fit(task: Task, options: CrossEntropyOptions) -> Fitted[list[Plain]]:
         Plain(trainer.train(Phase("training the classifier", torch.arange(len(rows)))))
         for rows, trainer in fold_trainers(task, options, phases=1)
     ]
-    return Fitted(
-        folds, in_sample=in_sample(task.labels, options), encoder=folds[0].classifier.encoder
-    )
+    return Fitted(folds, in_sample=in_sample(task, options), encoder=folds[0].classifier.encoder)
 
 
-def estimate(folds: list[Plain], inputs: Tensor, labels: Labels) -> Estimate:
+def estimate(folds: list[Plain], examples: Examples, labels: Labels) -> Estimate:
     def in_fold(fold: int, rows: Tensor, _labels: Labels) -> Estimate:
-        distribution = outputs(folds[fold].classifier, inputs, rows).softmax(1)
+        distribution = outputs(folds[fold].classifier, examples.matrix, rows).softmax(1)
         return Estimate(distribution, distribution)
 
-    return by_fold(len(folds), labels, in_fold)
+    return by_fold(len(folds), examples.group, labels, in_fold)
 
 
 METHOD = Method(list[Plain], fit, estimate)

@@ -10,6 +10,7 @@ from functools import partial
 import torch
 from torch import Tensor
 
+from labelsure.models.examples import Examples
 from labelsure.models.labels import Labels
 from labelsure.models.method import Estimate, Fitted, Method, Task, by_fold, require_trusted
 from labelsure.models.networks import Network, outputs
@@ -79,14 +80,17 @@ def fit(task: Task, options: GlcOptions) -> Fitted[list[Glc]]:
     return Fitted(
         folds,
         details=trusted_counts(task),
-        in_sample=in_sample(task.labels, options, keep_trusted=1),
+        in_sample=in_sample(task, options, keep_trusted=1),
         encoder=folds[0].classifier.encoder,
     )
 
 
-def estimate(folds: list[Glc], inputs: Tensor, labels: Labels) -> Estimate:
+def estimate(folds: list[Glc], examples: Examples, labels: Labels) -> Estimate:
     return by_fold(
-        len(folds), labels, lambda fold, rows, own: folds[fold].estimate(inputs, rows, own)
+        len(folds),
+        examples.group,
+        labels,
+        lambda fold, rows, own: folds[fold].estimate(examples.matrix, rows, own),
     )
 
 

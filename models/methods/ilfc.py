@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from labelsure.errors import InvalidInput
+from labelsure.models.examples import Examples
 from labelsure.models.labels import Labels
 from labelsure.models.method import Estimate, Fitted, Method, Task, by_fold
 from labelsure.models.networks import Network, outputs
@@ -142,22 +143,22 @@ def fit(task: Task, options: IlfcOptions) -> Fitted[list[Ilfc]]:
         folds,
         details={"anchors": sources},
         warnings=warnings,
-        in_sample=in_sample(task.labels, options),
+        in_sample=in_sample(task, options),
         encoder=folds[0].classifier.encoder,
     )
 
 
-def estimate(folds: list[Ilfc], inputs: Tensor, labels: Labels) -> Estimate:
+def estimate(folds: list[Ilfc], examples: Examples, labels: Labels) -> Estimate:
     def in_fold(fold: int, rows: Tensor, own_labels: Labels) -> Estimate:
         ilfc, votes = folds[fold], own_labels.votes
-        log_distribution = outputs(ilfc.classifier, inputs, rows).log_softmax(1)
+        log_distribution = outputs(ilfc.classifier, examples.matrix, rows).log_softmax(1)
         columns = observed_column(
             votes.label, diagonal(votes.confidence, 1), ilfc.means, ilfc.routes
         )
         likelihood = sum_by(votes.item, columns.log(), len(rows))
         return Estimate(log_distribution.exp(), (log_distribution + likelihood).softmax(1))
 
-    return by_fold(len(folds), labels, in_fold)
+    return by_fold(len(folds), examples.group, labels, in_fold)
 
 
 METHOD = Method(list[Ilfc], fit, estimate, require_confidences)

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy, nll_loss
 
+from labelsure.models.examples import Examples
 from labelsure.models.labels import Labels
 from labelsure.models.method import Estimate, Fitted, Method, Task, by_fold, require_trusted
 from labelsure.models.networks import Network, outputs
@@ -173,18 +174,18 @@ def fit(task: Task, options: LdceOptions) -> Fitted[list[Ldce]]:
     return Fitted(
         folds,
         ldce_confidence=mean_over_folds(len(task.labels), confidences),
-        in_sample=in_sample(task.labels, options, TRUSTED_PER_CLASS),
+        in_sample=in_sample(task, options, TRUSTED_PER_CLASS),
         encoder=folds[0].estimator.network.encoder,
     )
 
 
-def estimate(folds: list[Ldce], inputs: Tensor, labels: Labels) -> Estimate:
+def estimate(folds: list[Ldce], examples: Examples, labels: Labels) -> Estimate:
     def in_fold(fold: int, rows: Tensor, own_labels: Labels) -> Estimate:
-        log_distribution = folds[fold].estimator.log_distribution(inputs, rows)
+        log_distribution = folds[fold].estimator.log_distribution(examples.matrix, rows)
         posterior = bayes(log_distribution, folds[fold].transition, own_labels)
         return Estimate(log_distribution.exp(), posterior, log_distribution.exp())
 
-    return by_fold(len(folds), labels, in_fold)
+    return by_fold(len(folds), examples.group, labels, in_fold)
 
 
 METHOD = Method(list[Ldce], fit, estimate, partial(require_trusted, per_class=TRUSTED_PER_CLASS))

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
+from labelsure.models.examples import Examples
 from labelsure.models.labels import Labels
 from labelsure.models.method import Estimate, Fitted, Method, Task, by_fold
 from labelsure.models.methods import glc, ldce
@@ -46,19 +47,19 @@ def fit(task: Task, options: PdlcOptions) -> Fitted[list[Pdlc]]:
         folds,
         details=glc.trusted_counts(task),
         ldce_confidence=ldce.mean_over_folds(len(task.labels), confidences),
-        in_sample=in_sample(task.labels, options, ldce.TRUSTED_PER_CLASS),
+        in_sample=in_sample(task, options, ldce.TRUSTED_PER_CLASS),
         encoder=folds[0].corrected.classifier.encoder,
     )
 
 
-def estimate(folds: list[Pdlc], inputs: Tensor, labels: Labels) -> Estimate:
+def estimate(folds: list[Pdlc], examples: Examples, labels: Labels) -> Estimate:
     def in_fold(fold: int, rows: Tensor, own_labels: Labels) -> Estimate:
         return replace(
-            folds[fold].corrected.estimate(inputs, rows, own_labels),
-            ldce_distribution=folds[fold].estimator.log_distribution(inputs, rows).exp(),
+            folds[fold].corrected.estimate(examples.matrix, rows, own_labels),
+            ldce_distribution=folds[fold].estimator.log_distribution(examples.matrix, rows).exp(),
         )
 
-    return by_fold(len(folds), labels, in_fold)
+    return by_fold(len(folds), examples.group, labels, in_fold)
 
 
 METHOD = Method(list[Pdlc], fit, estimate, ldce.METHOD.check)

@@ -39,8 +39,8 @@ class Index:
     starts: Tensor  # [cells + 1]
 
     @classmethod
-    def build(cls, centred: Tensor, keys: Tensor) -> "Index":
-        points = _placed(centred)
+    def build(cls, points: Tensor, keys: Tensor) -> "Index":
+        points = _precise(points)
         count = len(points) // CELL_ITEMS if len(points) > CELL_ITEMS * PROBES else 1
         sample = points[:: max(len(points) // (64 * count), 1)]
         centres = sample[:: len(sample) // count][:count]
@@ -57,11 +57,11 @@ class Index:
     def _lengths(self) -> Tensor:
         return self.points.square().sum(1)
 
-    def search(self, centred: Tensor, keys: Tensor, count: int, probes: int = PROBES) -> Neighbours:
+    def search(self, queries: Tensor, keys: Tensor, count: int, probes: int = PROBES) -> Neighbours:
         """An item's copies, which share its key, are not its neighbours."""
         size = _CANDIDATES // (count * probes)
-        chunks = zip(centred.split(size), keys.split(size), strict=True)
-        found = [self._search(_placed(points), keys, count, probes) for points, keys in chunks]
+        chunks = zip(queries.split(size), keys.split(size), strict=True)
+        found = [self._search(_precise(points), keys, count, probes) for points, keys in chunks]
         return Neighbours(
             torch.cat([f.rows for f in found]), torch.cat([f.distances for f in found])
         )
@@ -93,19 +93,24 @@ def nearest_among(features: Tensor, keys: Tensor, rows: Tensor, count: int) -> N
     if not len(rows):
         return Neighbours(torch.zeros(len(keys), 0, dtype=torch.long), torch.zeros(len(keys), 0))
     centre = features.mean(0)
-    index = Index.build(features[rows] - centre, keys[rows])
+    index = Index.build(comparable(features[rows] - centre), keys[rows])
     chunks = zip(features.split(_QUERIES), keys.split(_QUERIES), strict=True)
-    found = [index.search(part - centre, own, count, probes=2) for part, own in chunks]
+    found = [index.search(comparable(part - centre), own, count, probes=2) for part, own in chunks]
     return Neighbours(
         rows[torch.cat([f.rows for f in found])], torch.cat([f.distances for f in found])
     )
 
 
-def _placed(centred: Tensor) -> Tensor:
+def comparable(centred: Tensor, radius: float = 1.0) -> Tensor:
+    """Points whose distances rank neighbours well: an embedding's directions, or else the same."""
     if centred.shape[1] >= ANGULAR_WIDTH:
-        return torch.nn.functional.normalize(centred, dim=1)
+        return torch.nn.functional.normalize(centred, dim=1).mul_(radius)
+    return centred
+
+
+def _precise(points: Tensor) -> Tensor:
     # In few dimensions neighbours lie so close that rounding would depend on the batch.
-    return centred.double()
+    return points if points.shape[1] >= ANGULAR_WIDTH else points.double()
 
 
 def _nearest(points: Tensor, centres: Tensor, count: int) -> Tensor:

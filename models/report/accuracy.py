@@ -3,8 +3,9 @@
 import torch
 from torch import Tensor
 
+from labelsure.models.examples import Examples, folds_of
+from labelsure.models.fitting import training_rows
 from labelsure.models.labels import Labels
-from labelsure.models.model import training_rows
 from labelsure.models.numerics.indexing import rows_of
 from labelsure.models.numerics.ridge import FoldedRidge
 from labelsure.models.report.schema import Accuracy
@@ -15,7 +16,7 @@ _BASELINE_FOLDS = 5
 _BASELINE_ITEMS = 100_000
 
 
-def assess(inputs: Tensor, labels: Labels, prediction: Tensor, held_out: Tensor) -> Accuracy:
+def assess(examples: Examples, labels: Labels, prediction: Tensor, held_out: Tensor) -> Accuracy:
     """Against the best stand-in for the truth among the items that are `held_out` [items].
 
     Items that the queue or the user picked are left out: they are the hardest ones.
@@ -36,12 +37,13 @@ def assess(inputs: Tensor, labels: Labels, prediction: Tensor, held_out: Tensor)
         measured_on=measured_on,
         items=len(rows),
         model=float((prediction[rows] == truth).float().mean()),
-        baseline=float((_plain_predictions(inputs, labels, rows) == truth).float().mean()),
+        baseline=float((_plain_predictions(examples, labels, rows) == truth).float().mean()),
     )
 
 
-def _plain_predictions(inputs: Tensor, labels: Labels, rows: Tensor) -> Tensor:
-    training, folds = training_rows(labels), labels.folds(_BASELINE_FOLDS)
+def _plain_predictions(examples: Examples, labels: Labels, rows: Tensor) -> Tensor:
+    inputs, folds = examples.matrix, folds_of(examples.group, _BASELINE_FOLDS)
+    training = training_rows(labels)
     training = training[:: len(training) // _BASELINE_ITEMS + 1]
     design = inputs[training]
     centre = design.mean(0)

@@ -5,9 +5,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from labelsure.models.fitting import Trained, training_rows
 from labelsure.models.labels import Labels, with_trusted
 from labelsure.models.method import Fitted
-from labelsure.models.model import Card, training_rows
 from labelsure.models.options import FLAG_THRESHOLD, NetworkOptions
 from labelsure.models.report import accuracy, annotators, calibration, geometry
 from labelsure.models.report.intervals import error_rate
@@ -26,9 +26,13 @@ _NO_SIGNAL = (
 )
 
 
-def build_report(
-    card: Card, inputs: Tensor, labels: Labels, scores: Scores, fitted: Fitted[Any], ids: list[str]
-) -> Report:
+def build_report(trained: Trained, labels: Labels, ids: list[str]) -> Report:
+    card, scores, fitted, features = (
+        trained.model.card,
+        trained.scores,
+        trained.fitted,
+        trained.features,
+    )
     out_of_fold = not (isinstance(card.options, NetworkOptions) and card.options.folds == 1)
     doubt, held_out = _held_out_doubt(labels, scores, fitted)
     audit = labels.uniform_audit
@@ -62,11 +66,14 @@ def build_report(
     overall = noise_rate(labels.voted)
     known = with_trusted(scores.posterior, labels.trusted)
     label_or_gold = torch.where(labels.voted, scores.label, labels.trusted)
-    duplicates, outliers = geometry.survey(inputs, labels.keys, label_or_gold, ids, card.classes)
+    duplicates, outliers = geometry.survey(
+        features.matrix, labels.keys, label_or_gold, ids, card.classes
+    )
     network = card.options.network if isinstance(card.options, NetworkOptions) else "kernel"
     return Report(
         method=card.options.method,
         encoder=card.preprocessing.encoder or network,
+        views=fitted.view_weights,
         classes=card.classes,
         items=len(labels),
         flagged=int(flagged.sum()),
@@ -79,7 +86,7 @@ def build_report(
         noise_rate_basis=None if overall.estimate is None else "random audit",
         per_class={name: class_report(label) for label, name in enumerate(card.classes)},
         transition=smoothed(vote_table(known, labels.votes), prior_votes=0.01).tolist(),
-        accuracy=accuracy.assess(inputs, labels, scores.distribution.argmax(1), held_out),
+        accuracy=accuracy.assess(features, labels, scores.distribution.argmax(1), held_out),
         annotators=annotators.assess(known, labels, card.annotators, card.classes),
         conflicting_duplicates=duplicates,
         outliers=outliers,

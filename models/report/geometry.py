@@ -6,7 +6,7 @@ from scipy.sparse.csgraph import connected_components
 from torch import Tensor
 
 from labelsure.models.numerics.indexing import rows_of
-from labelsure.models.numerics.neighbours import ANGULAR_WIDTH, FAR, Index
+from labelsure.models.numerics.neighbours import ANGULAR_WIDTH, FAR, Index, comparable
 from labelsure.models.report.schema import Duplicates, Outlier
 
 MOST_LISTED = 200
@@ -23,7 +23,7 @@ _LARGE = 2**25
 def survey(
     inputs: Tensor, keys: Tensor, label: Tensor, ids: list[str], classes: list[str]
 ) -> tuple[list[Duplicates], list[Outlier]]:
-    points = _sketch(inputs)
+    points = comparable(_sketch(inputs))
     near = Index.build(points, keys).search(points, keys, _NEIGHBOURS, probes=2)
     # Raw distances, because the index may compare only directions.
     chunks = zip(inputs.split(512), near.rows.split(512), strict=True)

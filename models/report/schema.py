@@ -70,6 +70,7 @@ class Outlier(BaseModel):
 class Report(BaseModel):
     method: str
     encoder: str
+    views: dict[str, float] | None = Field(None, description="Each view's weight, if `auto`.")
     classes: list[str]
     items: int
     flagged: int

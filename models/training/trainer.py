@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from labelsure.errors import InvalidInput
 from labelsure.models import networks
-from labelsure.models.labels import Labels
+from labelsure.models.examples import folds_of
 from labelsure.models.method import Task
 from labelsure.models.networks import Network
 from labelsure.models.numerics.indexing import rows_of
@@ -36,7 +36,7 @@ class Trainer:
         self.labels, self.options = task.labels.take(rows), options
         self.device = hardware.best_device()
         self._task, self._fold, self._phases, self._phase = task, fold, phases, 0
-        self._inputs = hardware.resident(task.all_inputs, self.device)
+        self._inputs = hardware.resident(task.examples.matrix, self.device)
         self._places = task.rows[rows]
 
     def outputs(self, module: nn.Module, rows: Tensor | None = None) -> Tensor:
@@ -48,7 +48,7 @@ class Trainer:
         return self.options.epochs or min(max(wanted, DEFAULT_EPOCHS[0]), DEFAULT_EPOCHS[1])
 
     def new_network(self, name: str) -> Network:
-        sample = self._task.all_inputs[self._places[: 10_000 if name == "mlp" else 1]]
+        sample = self._task.examples.matrix[self._places[: 10_000 if name == "mlp" else 1]]
         return networks.build(name, sample, self.labels.classes, self._task.backbones.get(name))
 
     def train(self, phase: Phase) -> Network:
@@ -101,23 +101,24 @@ class Trainer:
         torch.manual_seed(int(place.generate_state(1)[0]))
 
 
-def fold_members(labels: Labels, folds: int, keep_trusted: int) -> Tensor:
+def fold_members(task: Task, folds: int, keep_trusted: int) -> Tensor:
     """[folds, items]: whether each fold trains on each item. A single fold trains on all.
 
     A class that would be left with fewer than `keep_trusted` trusted items keeps them all.
     """
+    labels = task.labels
     trusted, members = labels.trusted >= 0, []
     for fold in range(folds):
-        kept = (labels.folds(folds) != fold) | (folds == 1)
+        kept = (folds_of(task.group, folds) != fold) | (folds == 1)
         left = labels.trusted[kept & trusted].bincount(minlength=labels.classes)
         members.append(kept | (trusted & (left < keep_trusted)[labels.trusted]))
     return torch.stack(members)
 
 
-def in_sample(labels: Labels, options: NetworkOptions, keep_trusted: int = 0) -> Tensor:
+def in_sample(task: Task, options: NetworkOptions, keep_trusted: int = 0) -> Tensor:
     """[items]: whether the item's own fold trains on it."""
-    members = fold_members(labels, options.folds, keep_trusted)
-    return members[labels.folds(options.folds), torch.arange(len(labels))]
+    members = fold_members(task, options.folds, keep_trusted)
+    return members[folds_of(task.group, options.folds), torch.arange(len(task.rows))]
 
 
 def fold_trainers(
@@ -125,7 +126,7 @@ def fold_trainers(
 ) -> Iterator[tuple[Tensor, Trainer]]:
     """For each fold, the rows that it trains on and a trainer on them."""
     labels = task.labels
-    for fold, members in enumerate(fold_members(labels, options.folds, keep_trusted)):
+    for fold, members in enumerate(fold_members(task, options.folds, keep_trusted)):
         rows = rows_of(members)
         if (labels.voted & (labels.trusted < 0))[rows].sum() < 2:
             raise InvalidInput(

@@ -12,7 +12,7 @@ from labelsure.models.methods.auto import method as auto
 from labelsure.models.numerics.neighbours import Index
 from labelsure.models.numerics.pooling import Prior, fit_weights
 from labelsure.models.numerics.ridge import FoldedKernelRidge, FoldedRidge, leave_one_out
-from tests.samples import blobs, fit, make_labels
+from tests.samples import blobs, fit, make_labels, score_with
 
 
 def precision(scores, truth):
@@ -187,7 +187,7 @@ def test_crowded_or_tied_points_score_alone_as_in_the_batch(rounded):
     inputs = torch.tensor(points.round() if rounded else points).float()
     labels = make_labels(noisy, keys=inputs.unique(dim=0, return_inverse=True)[1])
     model, scores, _ = fit(inputs, labels)
-    alone = [model.score(inputs[row], labels.take(row)) for row in torch.arange(200).split(1)]
+    alone = [score_with(model, inputs[row], labels.take(row)) for row in torch.arange(200).split(1)]
     for field in ("confidence", "distribution"):
         joined = torch.cat([getattr(one, field) for one in alone])
         torch.testing.assert_close(joined, getattr(scores, field)[:200], atol=1e-3, rtol=0)

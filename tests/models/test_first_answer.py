@@ -8,14 +8,16 @@ from hypothesis import strategies as st
 
 from benchmarks import noise
 from labelsure.datasets.keys import key_of
-from labelsure.models.copies import recurs_by_nature, training_keys
+from labelsure.models.copies import recurs_by_nature, training_groups
+from labelsure.models.examples import Examples
 from labelsure.models.methods.auto import unaudited
 from tests.samples import blobs, fit, make_labels
 
 
-def score(points, label, method="auto", **labels):
+def score(points, label, method="auto", scaled=True, **labels):
     """As the service does it: scaled columns, and keys that follow the content."""
-    points = (points - points.mean(0)) / (points.std(0) + 1e-9)
+    if scaled:
+        points = (points - points.mean(0)) / (points.std(0) + 1e-9)
     keys = torch.tensor([key_of(row.tobytes()) for row in points])
     _, scores, report = fit(points, make_labels(label, keys=keys, **labels), method=method)
     return (scores.confidence < 0.5).numpy(), scores.corrected_label.numpy(), report
@@ -79,14 +81,17 @@ def test_a_row_that_was_copied_many_times_is_still_one_opinion():
     copies = np.array([0, *range(400, 412)])
     label[copies] = (truth[0] + 1) % 3
     keys = torch.tensor([key_of(row.tobytes()) for row in points])
-    assert not recurs_by_nature(torch.tensor(points), torch.arange(412), keys).any()
+    assert not recurs_by_nature(
+        Examples(keys, {"table": torch.tensor(points)}), torch.arange(412), keys
+    ).any()
     assert score(points, label)[0][copies].all()
 
 
 def test_one_item_of_each_content_and_label_keeps_its_fold():
     labels = make_labels([0, 0, 1, 0, 1, 1, 1], keys=torch.tensor([50, 50, 50, 50, 50, 90, 90]))
-    keys = training_keys(labels, torch.arange(7) < 5)
-    assert keys.tolist() == [50, 51, 50, 52, 58, 90, 90]
+    examples = Examples(labels.keys, {"table": labels.keys[:, None].float()})
+    groups = training_groups(examples, torch.arange(7), labels)
+    assert groups.tolist() == [50, 51, 50, 52, 58, 90, 98]
 
 
 @pytest.mark.parametrize(("items", "classes", "width"), [(100, 2, 2), (500, 4, 8), (300, 100, 16)])
@@ -113,12 +118,12 @@ def test_noise_in_two_overlapping_classes_is_flagged():
     assert 2 * (flagged & wrong).sum() / (flagged.sum() + wrong.sum()) > 0.55
 
 
-@pytest.mark.parametrize("gap", [3.0])
+@pytest.mark.parametrize("gap", [1.5, 3.0])
 def test_one_mistyped_class_leaves_the_other_flags_alone(gap):
     points, _, label = blobs(600, classes=2, gap=gap, rate=0.1)
-    before = score(points, label)[0]
-    after = score(points, np.append(label[:-1], 2))[0]
-    assert (before != after)[:-1].sum() <= 3
+    before = score(points[:-1], label[:-1], scaled=False)[0]
+    after = score(points, np.append(label[:-1], 2), scaled=False)[0]
+    assert (before == after[:-1]).all() and not after[-1]
 
 
 def test_one_item_with_many_votes_does_not_speak_for_the_others():

@@ -11,7 +11,7 @@ from benchmarks import noise
 from labelsure.errors import InvalidInput, LabelsureError
 from labelsure.models.model import Model
 from labelsure.models.options import METHODS
-from tests.samples import blobs, fit, make_labels
+from tests.samples import blobs, fit, make_labels, score_with
 
 
 def quick(method):
@@ -43,7 +43,7 @@ def test_a_saved_model_scores_single_items_as_the_batch_did(trained, tmp_path):
     model.save(tmp_path)
     loaded = Model.load(tmp_path)
     for row in torch.arange(100, 120).split(1):
-        alone = loaded.score(inputs[row], labels.take(row))
+        alone = score_with(loaded, inputs[row], labels.take(row))
         assert_close(alone.confidence, scores.confidence[row], atol=1e-3, rtol=0)
         assert_close(alone.distribution, scores.distribution[row], atol=1e-3, rtol=0)
 
@@ -113,7 +113,7 @@ GIVEN = st.lists(st.integers(-1, 2), min_size=6, max_size=6)
 def test_any_request_gets_probabilities_whatever_its_order(trained, rows, label, confidence, order):
     model, inputs, order = trained[0], torch.tensor(rows), torch.tensor(order)
     labels = make_labels(label, confidence=confidence, classes=3, annotators=0)
-    scores, voted = model.score(inputs, labels), labels.voted
+    scores, voted = score_with(model, inputs, labels), labels.voted
     for probabilities in (scores.distribution, scores.posterior):
         assert (probabilities >= 0).all()
         assert_close(probabilities.sum(1), torch.ones(6))
@@ -123,7 +123,7 @@ def test_any_request_gets_probabilities_whatever_its_order(trained, rows, label,
     assert (scores.corrected_label == scores.label)[scores.confidence > 0.5].all()
     assert_close(scores.posterior[~voted], scores.distribution[~voted])
 
-    unlabelled = model.score(inputs, make_labels([-1] * 6, classes=3))
+    unlabelled = score_with(model, inputs, make_labels([-1] * 6, classes=3))
     assert_close(unlabelled.distribution, scores.distribution)
-    shuffled = model.score(inputs[order], labels.take(order))
+    shuffled = score_with(model, inputs[order], labels.take(order))
     assert_close(shuffled.confidence, scores.confidence[order], atol=2e-3, rtol=0, equal_nan=True)

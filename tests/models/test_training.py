@@ -13,7 +13,11 @@ from benchmarks.papers.cifar import Split
 from benchmarks.papers.trials import Trial, to_labels
 from labelsure.errors import InvalidInput
 from labelsure.models import networks
-from labelsure.models.model import Card, Model, Preprocessing, train
+from labelsure.models.card import Card
+from labelsure.models.encoders.preprocessing import Preprocessing
+from labelsure.models.examples import Examples
+from labelsure.models.fitting import train
+from labelsure.models.model import Model
 from labelsure.models.options import parse_options
 from labelsure.models.progress import Interrupted, silent
 from labelsure.models.training import hardware
@@ -63,7 +67,10 @@ def run(data, options, progress=silent, **resources):
         annotators=[],
         preprocessing=Preprocessing(kind="image"),
     )
-    return train(card, *data, progress, **resources)[:2]
+    trained = train(
+        card, Examples(data[1].keys, {"image": data[0]}), data[1], progress, **resources
+    )
+    return trained.model, trained.scores
 
 
 def stopping_after(steps, error):
@@ -123,7 +130,7 @@ def test_a_deep_model_learns_and_scores_on_a_cpu_once_saved(tmp_path):
     model.save(tmp_path)
     loaded, row = Model.load(tmp_path), torch.tensor([40])
     assert loaded.learned[0].corrected.classifier.head.weight.device.type == "cpu"
-    alone = loaded.score(data[0][row], data[1].take(row))
+    alone = loaded.score(Examples(data[1].keys, {"image": data[0]}).take(row), data[1].take(row))
     assert_close(alone.distribution, scores.distribution[row], atol=0.01, rtol=0)
 
 

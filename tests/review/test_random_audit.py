@@ -7,7 +7,8 @@ import pytest
 from labelsure import migrations
 from labelsure.datasets.dataset import VOTES, Dataset, Manifest
 from labelsure.datasets.tasks import Annotation
-from labelsure.models.model import Card, Preprocessing
+from labelsure.models.card import Card
+from labelsure.models.encoders.preprocessing import Preprocessing
 from labelsure.models.options import parse_options
 from labelsure.review.audit import audit_ranks, lowest, uniform_sample
 from labelsure.review.labels import current_labels

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from safetensors.torch import load_file, save
 
+from labelsure.models.card import Card
 from labelsure.models.labels import Labels
-from labelsure.models.model import Card
 from labelsure.models.progress import Epoch
 from labelsure.models.training.checkpoints import Checkpoints, Tensors
 from labelsure.store.jobs import Lease

@@ -6,9 +6,10 @@ from numpy.typing import NDArray
 from labelsure.content import to_card
 from labelsure.content.base import EncoderInputs
 from labelsure.models.encoders.preprocessing import Preprocessing
+from labelsure.models.examples import Examples
 from labelsure.models.options import Options
 from labelsure.models.progress import Progress, part
-from labelsure.scoring.examples import Examples, build_examples
+from labelsure.scoring.examples import build_examples
 from labelsure.scoring.feature_cache import FeatureCache
 from labelsure.scoring.training_items import load_content
 from labelsure.store.jobs import Lease, Requeued

@@ -5,10 +5,10 @@ from pathlib import Path
 from labelsure.datasets.classes import training_bytes
 from labelsure.datasets.dataset import Dataset, Summary
 from labelsure.errors import InvalidInput
-from labelsure.models import model as models
+from labelsure.models import fitting
+from labelsure.models.card import Card
 from labelsure.models.encoders import source
 from labelsure.models.encoders.preprocessing import Preprocessing
-from labelsure.models.networks import outputs
 from labelsure.models.options import NetworkOptions, parse_options
 from labelsure.models.progress import part
 from labelsure.models.report.build import build_report
@@ -34,7 +34,7 @@ def run(lease: jobs.Lease) -> None:
     progress("loading", 0)
     dataset = Dataset.load(version_folder(store, row), content=False)
     summary = dataset.manifest.summary
-    card = models.Card(
+    card = Card(
         options=parse_options(job.config),
         classes=summary.classes,
         annotators=sorted(dataset.votes["annotator"].drop_null().unique().to_pylist()),
@@ -42,15 +42,14 @@ def run(lease: jobs.Lease) -> None:
     )
     card.options.require_kind(summary.kind)
     items, labels = current_labels(store, row, dataset, card)
-    models.check(card, labels)
+    fitting.check(card, labels)
 
     rows = items["stored_row"].to_numpy()
     card.preprocessing, examples, done = prepare_examples(lease, row, rows, card.options, progress)
-    inputs = examples.matrix()
     checkpoints = StoredCheckpoints(lease, progress, card, labels)
-    model, scores, fitted = models.train(
+    trained = fitting.train(
         card,
-        inputs,
+        examples,
         labels,
         part(progress, done, 0.99),
         checkpoints=checkpoints,
@@ -59,9 +58,8 @@ def run(lease: jobs.Lease) -> None:
     )
     checkpoints.publish_history()
     progress("writing the report", 0.99)
-    if fitted.encoder and card.options.reads_pixels:
-        inputs = outputs(fitted.encoder, inputs)
-    report = build_report(model.card, inputs, labels, scores, fitted, items["id"].to_pylist())
+    model, scores = trained.model, trained.scores
+    report = build_report(trained, labels, items["id"].to_pylist())
     report.warnings += summary.warnings
     if card.options.reads_pixels and (summary.columns.text or summary.columns.features):
         report.warnings.append("This network reads only the images, and not the other columns.")
@@ -71,7 +69,7 @@ def run(lease: jobs.Lease) -> None:
         folder.mkdir()
         model.save(folder)
         write_scores(folder, items, model.card, scores)
-        write_candidates(folder, items, model.card, inputs, labels, scores)
+        write_candidates(folder, items, model.card, trained.features.matrix, labels, scores)
     with lease.writing() as (session, job):
         session.add(
             ModelRow(id=model_id, dataset_id=row.id, job_id=job.id, report=report.model_dump())
@@ -89,7 +87,7 @@ def _require_memory(summary: Summary, limit: int) -> None:
         )
 
 
-def _backbones(card: models.Card, settings: Settings) -> dict[str, Path]:
+def _backbones(card: Card, settings: Settings) -> dict[str, Path]:
     networks = card.options.networks if isinstance(card.options, NetworkOptions) else set()
     return {
         name: source.find("backbone", settings.backbones[name]).folder / "model.safetensors"

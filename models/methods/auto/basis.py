@@ -1,38 +1,51 @@
-"""A non-linear basis for the features: similarity to landmark items, under a kernel that is
-chosen from the data. A linear head on it is a kernel machine (the Nystrom method)."""
+"""A non-linear basis for the views: similarity to landmark items under a Matern kernel.
+
+A linear head on it is a kernel machine (the Nystrom method). The squared distance between two items
+is a weighted sum over the views, so the kernel also sees what only two views together can say.
+"""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import torch
-from sklearn.ensemble import ExtraTreesClassifier
 from torch import Tensor
 
-SHARPNESSES = (0.25, 1.0, 4.0, 16.0)
-PENALTIES = (0.03, 0.1, 0.3, 1.0, 3.0, 10.0)
-SEARCH_ITEMS = 1500
-# The search's cost is cubic, so a small dataset searches on fewer.
-FEWEST_SEARCH_ITEMS = 700
-MOST_LANDMARKS = 2048
-# Up to this many items, it is cheaper to make every one a landmark and solve exactly.
-EXACT_ITEMS = 4096
-FEWEST_WHITENED = 32
-# An exponent of 0.5 would whiten fully.
-WHITENING = 0.22
+from labelsure.models.numerics.neighbours import comparable
+
 _JITTER = 1e-3
-_PRIME = 2**31 - 1
+
+
+@dataclass(frozen=True)
+class Placement:
+    """How one view becomes coordinates. An item that lacks the view lies at its centre."""
+
+    view: Tensor  # its place among the model's views
+    centre: Tensor  # [features]
+    metric: Tensor  # [features] to scale them, or [features, coordinates] to mix them
+    # An embedding's distance from the centre when neighbours are compared by direction.
+    radius: Tensor
+
+    def __call__(self, views: Sequence[Tensor]) -> Tensor:
+        centred = (views[int(self.view)] - self.centre).nan_to_num_(0)
+        return centred @ self.metric if self.metric.ndim == 2 else centred.mul_(self.metric)
 
 
 @dataclass(frozen=True)
 class Basis:
-    centre: Tensor  # [features]
-    metric: Tensor  # [features] to scale them, or [features, features] to mix them
-    landmarks: Tensor  # [landmarks, features], already placed
+    placements: list[Placement]
+    landmarks: Tensor  # [landmarks, coordinates]
     sharpness: Tensor
 
-    def place(self, features: Tensor) -> Tensor:
-        return _measured(features - self.centre, self.metric)
+    def place(self, views: Sequence[Tensor]) -> Tensor:
+        """[items, coordinates], at a typical distance of 1 from each other."""
+        return _side_by_side([placement(views) for placement in self.placements])
+
+    def for_neighbours(self, points: Tensor) -> Tensor:
+        parts = points.split([placement.metric.shape[-1] for placement in self.placements], 1)
+        pairs = zip(parts, self.placements, strict=True)
+        return _side_by_side([comparable(part, float(own.radius)) for part, own in pairs])
 
     def __call__(self, points: Tensor) -> Tensor:
         """[items, landmarks], for points that `place` returned."""
@@ -53,74 +66,12 @@ class Basis:
 
 
 def similarity(distance: Tensor, sharpness: float) -> Tensor:
-    """The Matern 3/2 kernel. Distances are scaled so that a typical one is 1."""
+    """The Matern 3/2 kernel: (1 + r) exp(-r), where r = sqrt(3 * sharpness) * distance."""
     reach = distance * -math.sqrt(3 * sharpness)
     decay = reach.exp()
     return decay.addcmul_(decay, reach, value=-1)
 
 
-def choose_basis(features: Tensor, targets: Tensor, keys: Tensor, seed: int) -> tuple[Basis, float]:
-    """The basis and ridge penalty with the least leave-one-out error on a sample of the items."""
-    # Shuffled by key, so that one item more or less leaves the others' order as it was.
-    order = ((keys % _PRIME) * (2 * seed % _PRIME + 48_271) % _PRIME).argsort(stable=True)
-    searched = order[: min(max(len(order) // 4, FEWEST_SEARCH_ITEMS), SEARCH_ITEMS)]
-    sample, wanted = features[searched], targets[searched]
-    centre = features.mean(0)
-    # Copies would predict each other, and so favour a kernel that only memorises.
-    _, copies = keys[searched].unique(return_inverse=True)
-    first = torch.zeros(int(copies.max()) + 1, dtype=torch.long)
-    first[copies] = torch.arange(len(sample))
-    sample, wanted = sample[first] - centre, wanted[first]
-
-    candidates = []
-    weighed = order[:SEARCH_ITEMS]
-    relevance = _relevance_metrics(features[weighed], targets[weighed])
-    for metric in [_label_free_metric(features, centre), *relevance]:
-        points = _measured(sample, metric)
-        typical = (2 * points.square().sum(1).mean()).sqrt().clamp_min(1e-6)
-        distances = torch.cdist(points, points) / typical
-        for sharpness in SHARPNESSES:
-            error, penalty = best_penalty(similarity(distances, sharpness), wanted)
-            candidates.append((error, penalty, sharpness, metric / typical))
-    _, penalty, sharpness, metric = min(candidates, key=lambda candidate: candidate[0])
-    chosen = features if len(features) <= EXACT_ITEMS else features[order[:MOST_LANDMARKS]]
-    landmarks = _measured(chosen - centre, metric)
-    return Basis(centre, metric, landmarks, torch.tensor(sharpness)), penalty
-
-
-def best_penalty(gram: Tensor, targets: Tensor) -> tuple[float, float]:
-    """The least leave-one-out squared error of kernel ridge regression, and its penalty."""
-    values, vectors = torch.linalg.eigh(gram)
-    rotated, squares = vectors.T @ (targets - targets.mean(0)), vectors.square()
-
-    def error(penalty: float) -> float:
-        inverse = 1 / (values.clamp_min(0) + penalty)
-        residuals = vectors @ (inverse[:, None] * rotated) / (squares @ inverse)[:, None]
-        return float(residuals.square().mean())
-
-    return min((error(penalty), penalty) for penalty in PENALTIES)
-
-
-def _measured(centred: Tensor, metric: Tensor) -> Tensor:
-    return centred @ metric if metric.ndim == 2 else centred * metric
-
-
-def _label_free_metric(features: Tensor, centre: Tensor) -> Tensor:
-    """Partly whitens an embedding, whose few strongest directions would drown the rest."""
-    items, width = features.shape
-    if not FEWEST_WHITENED <= width <= min(items / 2, MOST_LANDMARKS):
-        return torch.ones(width)
-    sample = features[:: items // 20_000 + 1] - centre
-    variances, directions = torch.linalg.eigh(sample.T @ sample / len(sample))
-    mixing: Tensor = directions * (variances + 0.1 * variances.mean() + 1e-9) ** -WHITENING
-    return mixing
-
-
-def _relevance_metrics(sample: Tensor, targets: Tensor) -> list[Tensor]:
-    """For a narrow table, weights that mute its irrelevant columns. A wide one would overfit."""
-    items, width = sample.shape
-    if not 1 < width <= items / 10:
-        return []
-    forest = ExtraTreesClassifier(48, min_samples_leaf=8, max_features=0.4, random_state=0)
-    importance = torch.tensor(forest.fit(sample, targets.argmax(1)).feature_importances_).float()
-    return [(importance + 1e-6).sqrt() / sample.std(0).clamp_min(0.3)]
+def _side_by_side(parts: list[Tensor]) -> Tensor:
+    # Joining would copy a lone view, which may be large.
+    return parts[0] if len(parts) == 1 else torch.cat(parts, 1)

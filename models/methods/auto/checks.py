@@ -1,17 +1,29 @@
 """Checks on what the user supplied, before it is believed."""
 
+from dataclasses import dataclass, replace
 from functools import cache
 
 import torch
 from torch import Tensor
 
 from labelsure.models.labels import Labels, with_trusted
-from labelsure.models.methods.auto.evidence import ConfidenceScale
 from labelsure.models.numerics.indexing import rows_of
 from labelsure.models.transition import estimate_transition, item_weights, vote_likelihood
 
 _CONVINCING_Z = 3.0
 _SUSPICIOUS_Z = 2.5
+
+
+@dataclass(frozen=True)
+class ConfidenceScale:
+    """Turns supplied confidences into standard scores. A scale of 0 ignores them."""
+
+    centre: Tensor
+    scale: Tensor
+
+    def __call__(self, labels: Labels) -> Labels:
+        scores = (labels.votes.confidence.logit(0.02) - self.centre) * self.scale
+        return replace(labels, votes=replace(labels.votes, confidence=scores.nan_to_num(0)))
 
 
 def _association(first: Tensor, second: Tensor) -> float:

@@ -5,7 +5,8 @@ from abc import ABC, abstractmethod
 import torch
 from torch import Tensor
 
-from labelsure.models.methods.auto.basis import FEWEST_SEARCH_ITEMS, Basis, best_penalty
+from labelsure.models.methods.auto.basis import Basis
+from labelsure.models.methods.auto.kernel_search import FEWEST_SEARCH_ITEMS, best_penalty
 from labelsure.models.numerics.ridge import FoldedKernelRidge, FoldedRidge, leave_one_out
 
 _CHUNK = 2048
@@ -15,7 +16,7 @@ Head = tuple[Tensor, Tensor, Tensor]
 
 class Heads(ABC):
     def __init__(self, width: int, folds: Tensor, count: int, leverage: Tensor) -> None:
-        self._width, self._folds, self._count, self._leverage = width, folds, count, leverage
+        self._width, self._folds, self.count, self._leverage = width, folds, count, leverage
 
     def fit(self, fold: int, targets: Tensor) -> Head:
         """A head on all items outside the fold. No item's output has seen its own target."""
@@ -27,7 +28,7 @@ class Heads(ABC):
         """For each fold, a head on those of `rows` that are outside it."""
         if len(rows) < 2:
             nothing = torch.zeros(self._width + len(self._folds), targets.shape[1])
-            return [(nothing[: self._width], nothing[:1], nothing[self._width :])] * self._count
+            return [(nothing[: self._width], nothing[:1], nothing[self._width :])] * self.count
         step = (len(rows) - 1) // FEWEST_SEARCH_ITEMS + 1
         _, penalty = best_penalty(self._gram(rows[::step]), targets[::step])
         return self._fit_on(rows, targets, penalty)
@@ -61,9 +62,9 @@ class _Exact(Heads):
         return self._ridge.fit(fold, targets)
 
     def _fit_on(self, rows: Tensor, targets: Tensor, penalty: float) -> list[Head]:
-        ridge = FoldedKernelRidge(self._gram(rows), self._folds[rows], self._count, penalty)
+        ridge = FoldedKernelRidge(self._gram(rows), self._folds[rows], self.count, penalty)
         columns, zeros = self._kernel[rows].T, torch.zeros(self._width, targets.shape[1])
-        fitted = (ridge.fit(fold, targets) for fold in range(self._count))
+        fitted = (ridge.fit(fold, targets) for fold in range(self.count))
         return [(zeros.index_copy(0, rows, w), bias, columns @ w + bias) for w, bias, _ in fitted]
 
     def _gram(self, rows: Tensor) -> Tensor:
@@ -91,10 +92,10 @@ class _Approximate(Heads):
     def _fit_on(self, rows: Tensor, targets: Tensor, penalty: float) -> list[Head]:
         design, folds = self._design[rows], self._folds[rows]
         if len(rows) > self._width:
-            ridge = FoldedRidge(design, folds, self._count, penalty)
-            return [self._head(*ridge.fit(fold, targets)) for fold in range(self._count)]
-        dual = FoldedKernelRidge(self._gram(rows), folds, self._count, penalty)
-        fitted = (dual.fit(fold, targets) for fold in range(self._count))
+            ridge = FoldedRidge(design, folds, self.count, penalty)
+            return [self._head(*ridge.fit(fold, targets)) for fold in range(self.count)]
+        dual = FoldedKernelRidge(self._gram(rows), folds, self.count, penalty)
+        fitted = (dual.fit(fold, targets) for fold in range(self.count))
         return [self._head(design.T @ weights, bias) for weights, bias, _ in fitted]
 
     def _gram(self, rows: Tensor) -> Tensor:

@@ -1,25 +1,29 @@
-"""`auto`: pools out-of-fold evidence from heads, neighbours, annotators and supplied confidences
-into one posterior, with weights fitted to whatever trusted items there are."""
+"""What `auto` learns and saves, and how that scores items."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import torch
 from torch import Tensor
 
+from labelsure.models.examples import Examples, folds_of
 from labelsure.models.labels import Labels
 from labelsure.models.method import Estimate, Fitted, Method, Task, by_fold
-from labelsure.models.methods.auto.basis import Basis, choose_basis
+from labelsure.models.methods.auto.basis import Basis
+from labelsure.models.methods.auto.checks import ConfidenceScale
 from labelsure.models.methods.auto.evidence import (
     COMBINED,
-    NEIGHBOURS,
-    ConfidenceScale,
+    CONTENT,
     Fold,
-    closeness,
-    conclude,
+    Outputs,
+    by_name,
     content_evidence,
-    surroundings,
+    in_order,
+    pooled,
 )
 from labelsure.models.methods.auto.heads import heads_for
+from labelsure.models.methods.auto.kernel_search import choose_kernel
+from labelsure.models.methods.auto.neighbour_votes import NEIGHBOURS, closeness
 from labelsure.models.methods.auto.rounds import Rounds
 from labelsure.models.numerics.indexing import rows_of
 from labelsure.models.numerics.neighbours import Index
@@ -33,84 +37,128 @@ MANY_CELLS = 2**22
 # A larger dataset is learned from a sample of about this size, and then scored in full.
 MOST_ITEMS = 100_000
 _KEPT_PER_LABEL = 200
+_IGNORED = "The supplied confidences are ignored: they are no higher where labels look right."
 
 
 @dataclass(frozen=True)
 class Auto:
+    # The classes that it learned, as numbers among the dataset's.
+    classes: Tensor
     basis: Basis
     index: Index
     confidence_scale: ConfidenceScale
     folds: list[Fold]
-    content_weights: Tensor
-    combined_weights: Tensor
+    # By the source's name.
+    content_weights: dict[str, Tensor]
+    combined_weights: dict[str, Tensor]
+
+    @cached_property
+    def weights(self) -> tuple[Tensor, Tensor]:
+        return in_order(CONTENT, self.content_weights), in_order(COMBINED, self.combined_weights)
 
 
 def fit(task: Task, options: AutoOptions) -> Fitted[Auto]:
-    generator = torch.Generator().manual_seed(options.seed)
-    rows = _learned_from(task.labels, generator)
-    whole = len(rows) == len(task.labels)
-    labels = task.labels if whole else task.labels.take(rows)
-    inputs = task.inputs if whole else task.all_inputs[task.rows[rows]]
+    classes = _learned_classes(task.labels)
+    labels = task.labels.among(classes)
+    rows = _learned_from(labels, options.seed)
+    whole = len(rows) == len(labels)
+    labels, group = labels if whole else labels.take(rows), task.group[rows]
+    examples = task.examples
+    if len(rows) < len(examples):
+        examples = examples.take(task.rows[rows])
+    views = list(examples.views.values())
 
     task.progress("choosing a kernel", 0.0)
-    basis, penalty = choose_basis(inputs, labels.shares(), labels.keys, options.seed)
-    points = basis.place(inputs)
+    kernel = choose_kernel(views, labels.shares(), group, options.seed)
+    points = kernel.basis.place(views)
 
     task.progress("finding neighbours", 0.1)
-    index = Index.build(points, labels.keys)
-    near = index.search(points, labels.keys, NEIGHBOURS)
+    index = Index.build(queries := kernel.basis.for_neighbours(points), group)
+    near = index.search(queries, group, NEIGHBOURS)
+    del queries
 
     task.progress("fitting the heads", 0.25)
     count = 5 if len(labels) > MANY_ITEMS or len(labels) * labels.classes > MANY_CELLS else 10
-    heads = heads_for(points, basis, penalty, labels.folds(count), count)
-    rounds = Rounds(points, heads, near, labels, count)
+    folds = folds_of(group, count)
+    heads = heads_for(points, kernel.basis, kernel.penalty, folds, count)
+    rounds = Rounds(points, heads, near, labels, folds)
     for done in range(ROUNDS):
         task.progress("weighing the evidence", 0.55 + 0.45 * done / ROUNDS)
         rounds.advance()
     correct_below = rounds.draw_the_lines()
 
-    scale, weights = rounds.confidence_scale, rounds.combined_weights
+    scale = rounds.confidence_scale
+    content_weights = by_name(CONTENT, rounds.content_weights)
+    weights = by_name(COMBINED, rounds.combined_weights)
     ignored = scale.scale == 0 and not labels.votes.confidence.isnan().all()
-    warning = "The supplied confidences are ignored: they are no higher where labels look right."
     audit, held_out = rounds.held_out_audit()
     return Fitted(
-        Auto(basis, index, scale, rounds.folds, rounds.content_weights, weights),
+        Auto(classes, kernel.basis, index, scale, rounds.folds, content_weights, weights),
         details={
             "folds": count,
             "learned_from": len(rows),
             "uses_supplied_confidences": bool(scale.scale > 0),
-            "evidence_weights": dict(zip(COMBINED, weights.tolist(), strict=True)),
+            "evidence_weights": {name: float(weight) for name, weight in weights.items()},
         },
-        warnings=[warning] if ignored else [],
+        warnings=[_IGNORED] if ignored else [],
+        view_weights=dict(zip(examples.views, kernel.view_weights, strict=True)),
         correct_below=correct_below,
-        held_out=(rows[audit], held_out),
-        estimate=rounds.estimate() if whole else None,
+        held_out=(rows[audit], _widened(held_out, classes, task.labels.classes)),
+        estimate=_for_all_classes(rounds.estimate(), classes, task.labels) if whole else None,
     )
 
 
-def _learned_from(labels: Labels, generator: torch.Generator) -> Tensor:
-    """A sample that spares trusted items and rare labels. To choose by the label leaves the
-    chance that a given label is wrong as it was."""
-    if len(labels) <= MOST_ITEMS:
-        return torch.arange(len(labels))
-    group = torch.where(labels.trusted >= 0, labels.classes, labels.observed)
-    kept = torch.where(labels.trusted >= 0, MOST_ITEMS // 8, _KEPT_PER_LABEL)
-    chance = (kept / group.bincount()[group]).clamp_min(MOST_ITEMS / len(labels))
-    return rows_of(torch.rand(len(labels), generator=generator) < chance)
-
-
-def estimate(auto: Auto, inputs: Tensor, labels: Labels) -> Estimate:
-    points = auto.basis.place(inputs)
-    near = auto.index.search(points, labels.keys, NEIGHBOURS)
+def estimate(auto: Auto, examples: Examples, labels: Labels) -> Estimate:
+    points = auto.basis.place(list(examples.views.values()))
+    near = auto.index.search(auto.basis.for_neighbours(points), examples.group, NEIGHBOURS)
 
     def in_fold(number: int, rows: Tensor, own_labels: Labels) -> Estimate:
         fold = auto.folds[number]
         heads = auto.basis(points[rows]) @ fold.weights + fold.bias
-        around = surroundings(points[rows], near.rows[rows], closeness(near.of(rows)), fold)
-        content = content_evidence(heads, around, fold)
-        return conclude(content, own_labels, fold, auto.content_weights, auto.combined_weights)
+        local = fold.local_outputs(points[rows], near.rows[rows], closeness(near.of(rows)))
+        content = content_evidence(Outputs(heads, local, fold.prior))
+        return pooled(content, own_labels, fold, *auto.weights)
 
-    return by_fold(len(auto.folds), auto.confidence_scale(labels), in_fold)
+    known = auto.confidence_scale(labels.among(auto.classes))
+    narrow = by_fold(len(auto.folds), examples.group, known, in_fold)
+    return _for_all_classes(narrow, auto.classes, labels)
+
+
+def _learned_classes(labels: Labels) -> Tensor:
+    """All but the scarce classes that nobody verified. They are often typing mistakes, which must
+    not change what is learned about the others."""
+    verified = labels.trusted[labels.trusted >= 0].bincount(minlength=labels.classes) > 0
+    classes = rows_of(verified | ~labels.scarce_classes())
+    return classes if len(classes) >= 2 else torch.arange(labels.classes)
+
+
+def _learned_from(labels: Labels, seed: int) -> Tensor:
+    """The labelled items or, of very many, a sample that spares trusted items and rare labels.
+
+    Sampling by the label does not change the chance that a given label is wrong.
+    """
+    labelled = labels.voted | (labels.trusted >= 0)
+    if len(labels) <= MOST_ITEMS:
+        return rows_of(labelled)
+    stratum = torch.where(labels.trusted >= 0, labels.classes, labels.observed.clamp_min(0))
+    kept = torch.where(labels.trusted >= 0, MOST_ITEMS // 8, _KEPT_PER_LABEL)
+    chance = (kept / stratum.bincount()[stratum]).clamp_min(MOST_ITEMS / len(labels))
+    draws = torch.rand(len(labels), generator=torch.Generator().manual_seed(seed))
+    return rows_of(labelled & (draws < chance))
+
+
+def _for_all_classes(narrow: Estimate, classes: Tensor, labels: Labels) -> Estimate:
+    return replace(
+        narrow,
+        distribution=_widened(narrow.distribution, classes, labels.classes),
+        posterior=_widened(narrow.posterior, classes, labels.classes),
+    )
+
+
+def _widened(probabilities: Tensor, classes: Tensor, count: int) -> Tensor:
+    if len(classes) == count:
+        return probabilities
+    return torch.zeros(len(probabilities), count).index_copy_(1, classes, probabilities)
 
 
 METHOD = Method(Auto, fit, estimate)

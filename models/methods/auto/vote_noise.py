@@ -18,7 +18,7 @@ PRIOR_VOTES = 5
 
 
 @dataclass(frozen=True)
-class Voters:
+class VoteNoise:
     transition: Tensor  # [true, observed]
     # Shifts in the log odds of a right vote. The last annotator stands for an unknown one.
     skill: Tensor  # [annotators + 1]
@@ -31,7 +31,7 @@ class Voters:
     shared_strength: Tensor
 
     @classmethod
-    def unknown(cls, labels: Labels) -> "Voters":
+    def unknown(cls, labels: Labels) -> "VoteNoise":
         classes, annotators = labels.classes, labels.annotators + 1
         return cls(
             transition=torch.full((classes, classes), 1 / classes),
@@ -66,7 +66,7 @@ class Voters:
         total = (self.annotator_counts[votes.annotator] - own).clamp_min(0)
         return (agreeing + self.shared_strength * shared) / (total + self.shared_strength)
 
-    def refitted(self, votes: Votes, posterior: Tensor) -> "Voters":
+    def refitted(self, votes: Votes, posterior: Tensor) -> "VoteNoise":
         """One maximisation step of EM. `votes.confidence` is a centred score, 0 where absent."""
         beliefs = posterior[votes.item]
         right = beliefs[torch.arange(len(votes)), votes.label]
@@ -92,7 +92,7 @@ class Voters:
             annotator_counts=sum_by(votes.annotator, beliefs, len(self.skill)),
         )
 
-    def _stepped(self, votes: Votes, base: Tensor, right: Tensor) -> "Voters":
+    def _stepped(self, votes: Votes, base: Tensor, right: Tensor) -> "VoteNoise":
         """A Newton step of the logistic regression of `right` on annotator and confidence."""
         expected = (base + self._shift(votes)).sigmoid()
         residual, curvature = right - expected, expected * (1 - expected)
@@ -113,7 +113,7 @@ class Voters:
             confidence_weight=(self.confidence_weight + slope.clamp(-1, 1)).clamp(0, 4),
         )
 
-    def with_best_strength(self, votes: Votes, posterior: Tensor, others: Tensor) -> "Voters":
+    def with_best_strength(self, votes: Votes, posterior: Tensor, others: Tensor) -> "VoteNoise":
         """Trust annotators' own records as far as they predict a vote that is left out of them.
 
         `others` [votes, true] is the distribution given all but that vote.
@@ -123,8 +123,8 @@ class Voters:
         sample = votes.where(rows)
         own = posterior[sample.item]
 
-        def fit(voters: Voters) -> float:
-            return float((voters.likelihood(sample, own) * others[rows]).sum(1).log().sum())
+        def fit(noise: VoteNoise) -> float:
+            return float((noise.likelihood(sample, own) * others[rows]).sum(1).log().sum())
 
         strengths = reversed(SHARED_STRENGTHS)
         return max((replace(self, shared_strength=torch.tensor(s)) for s in strengths), key=fit)

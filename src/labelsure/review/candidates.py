@@ -6,8 +6,8 @@ import pyarrow as pa
 import torch
 from torch import Tensor
 
+from labelsure.models.card import Card
 from labelsure.models.labels import Labels
-from labelsure.models.model import Card
 from labelsure.models.numerics.indexing import rows_of
 from labelsure.models.numerics.neighbours import FAR, nearest_among
 from labelsure.models.scores import Scores, at_label

@@ -8,8 +8,8 @@ import pyarrow.compute as pc
 import torch
 
 from labelsure.datasets.dataset import Dataset
+from labelsure.models.card import Card
 from labelsure.models.labels import Labels
-from labelsure.models.model import Card
 from labelsure.review import audit
 from labelsure.review.by_item import ItemReviews
 from labelsure.scoring.labels import content_order, to_labels

@@ -1,7 +1,6 @@
 """The one way from content to what a model learns from and scores."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +10,7 @@ from torch import Tensor
 
 from labelsure.content.base import Batch, Content, EncoderInputs, Prepared
 from labelsure.datasets.keys import main_keys
+from labelsure.models.examples import Examples
 from labelsure.models.options import NetworkOptions, Options
 from labelsure.models.progress import Progress, silent
 from labelsure.scoring.pixels import mapped_pixels
@@ -18,16 +18,6 @@ from labelsure.settings import Settings
 
 # Gives the vectors of each encoder's inputs.
 Embed = Callable[[list[EncoderInputs]], list[NDArray[np.float16]]]
-
-
-@dataclass(frozen=True)
-class Examples:
-    group: Tensor
-    views: dict[str, Tensor]
-
-    def matrix(self) -> Tensor:
-        views = list(self.views.values())
-        return views[0] if len(views) == 1 else torch.cat(views, 1).nan_to_num_(0)
 
 
 def build_examples(

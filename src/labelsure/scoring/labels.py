@@ -6,15 +6,17 @@ import pyarrow.compute as pc
 import torch
 from torch import Tensor
 
+from labelsure.datasets.dataset import column_matrix
+from labelsure.datasets.keys import whole_keys
+from labelsure.models.card import Card
 from labelsure.models.labels import Labels, Votes
-from labelsure.models.model import Card
 
 
 def to_labels(items: pa.Table, votes: pa.Table, card: Card) -> Labels:
     return Labels(
         classes=len(card.classes),
         annotators=len(card.annotators),
-        keys=_tensor(items["key"]),
+        keys=torch.tensor(whole_keys(column_matrix(items["content_keys"]))),
         votes=Votes(
             item=_tensor(votes["item"]),
             label=_places(votes["label"], card.classes),

@@ -3,7 +3,7 @@
 import pyarrow as pa
 from torch import Tensor
 
-from labelsure.models.model import Card
+from labelsure.models.card import Card
 from labelsure.models.options import EstimatorOptions
 from labelsure.models.scores import Scores
 

@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from labelsure.datasets.dataset import ITEMS_PER_PART
-from labelsure.models.model import Card
+from labelsure.models.card import Card
 from labelsure.models.scores import Scores
 from labelsure.scoring.formats import CORRECTIONS
 from labelsure.scoring.results import to_table

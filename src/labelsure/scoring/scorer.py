@@ -31,7 +31,7 @@ class Scorer:
         card = self._model.card
         batches, items, votes = self._reader.read(instances)
         examples = build_examples(self.contents, batches, card.options, self._settings, encode_now)
-        return to_table(self._model.score(examples.matrix(), to_labels(items, votes, card)), card)
+        return to_table(self._model.score(examples, to_labels(items, votes, card)), card)
 
 
 @cached(LRUCache(WARM_MODELS), key=lambda folder, _: folder, condition=threading.Condition())

@@ -1,0 +1,54 @@
+"""The one type between a dataset's content and the learning."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import torch
+from torch import Tensor
+
+_SAMPLE = 20_000
+
+
+@dataclass(frozen=True)
+class Examples:
+    # [items] Items of one group share a fold, so that a copy never vouches for its original.
+    group: Tensor
+    # By name, [items, width] or an image's pixels. Where an item lacks the content, its row is NaN.
+    views: dict[str, Tensor]
+
+    def __len__(self) -> int:
+        return len(self.group)
+
+    def take(self, rows: Tensor) -> "Examples":
+        return Examples(self.group[rows], {name: view[rows] for name, view in self.views.items()})
+
+    def scaled(self, scales: Mapping[str, float]) -> "Examples":
+        """The views that `scales` names, in its order, each times its scale."""
+        views = {
+            name: self.views[name] if scale == 1 else self.views[name] * scale
+            for name, scale in scales.items()
+        }
+        return replace(self, views=views)
+
+    def balancing_scales(self) -> dict[str, float]:
+        """Scales that give all views one spread, so that no column outweighs an embedding."""
+        if len(self.views) == 1:
+            return dict.fromkeys(self.views, 1.0)
+        scales = {}
+        for name, view in self.views.items():
+            sample = view[:: len(view) // _SAMPLE + 1]
+            spread = float((sample - sample.nanmean(0)).square().nanmean(0).nansum().sqrt())
+            scales[name] = 1 / spread if spread > 1e-6 else 1.0
+        return scales
+
+    @cached_property
+    def matrix(self) -> Tensor:
+        """All the views side by side, with zeros for what is missing."""
+        views = list(self.views.values())
+        return views[0] if len(views) == 1 else torch.cat(views, 1).nan_to_num_(0)
+
+
+def folds_of(group: Tensor, count: int) -> Tensor:
+    """Each item's fold. A group is a hash, so its remainder is as good as a random draw."""
+    return group % count

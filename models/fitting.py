@@ -1,0 +1,81 @@
+"""Fits any method to a dataset, and scores its items."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from labelsure.errors import InvalidInput
+from labelsure.models import copies
+from labelsure.models.card import Card
+from labelsure.models.examples import Examples
+from labelsure.models.labels import Labels
+from labelsure.models.method import Fitted, Task, joined
+from labelsure.models.methods import method_named
+from labelsure.models.model import Model, prepared
+from labelsure.models.networks import outputs
+from labelsure.models.numerics.indexing import rows_of
+from labelsure.models.predictability import predicted_classes
+from labelsure.models.progress import Progress, part
+from labelsure.models.scores import Scores, to_scores
+
+
+@dataclass(frozen=True)
+class Trained:
+    model: Model
+    scores: Scores
+    fitted: Fitted[Any]
+    # Each item as one row of numbers, by which items are compared.
+    features: Examples
+
+
+def training_rows(labels: Labels) -> Tensor:
+    return rows_of((labels.voted | (labels.trusted >= 0)) & ~labels.evaluation)
+
+
+def check(card: Card, labels: Labels) -> None:
+    """Refuse a job that cannot succeed, before time is spent on encoding."""
+    labels = labels.take(training_rows(labels))
+    if (labels.shares().sum(0) > 0).sum() < 2:
+        raise InvalidInput(
+            "Training needs labelled items of at least two classes outside the evaluation splits."
+        )
+    method_named(card.options.method).check(labels, card.classes)
+
+
+def train(
+    card: Card, examples: Examples, labels: Labels, progress: Progress, **resources: Any
+) -> Trained:
+    """For a dataset that passed `check`. `resources` are the optional fields of `Task`."""
+    rows = training_rows(labels)
+    known, card = labels.take(rows), card.model_copy()
+    card.views = examples.balancing_scales()
+    card.features = sum(view.shape[1] for view in examples.views.values())
+    card.groups_by_key = copies.recurs_often(examples.group[rows])
+    examples = prepared(card, examples, labels)
+    group = copies.training_groups(examples, rows, known)
+    task = Task(examples, rows, group, known, card.classes, part(progress, 0, 0.95), **resources)
+    fitted = method_named(card.options.method).fit(task, card.options)
+    model = Model(card, fitted.learned)
+
+    parts, scored = [], rows[:0]
+    # Equal rows that were spread over the folds are scored by one, as a request for them would be.
+    if fitted.estimate and torch.equal(group, examples.group[rows]):
+        parts, scored = [fitted.estimate], rows
+    rest = rows_of(torch.ones(len(labels), dtype=torch.bool).index_fill(0, scored, False))
+    if len(rest):
+        parts.append(model.estimate(examples, labels, rest, part(progress, 0.95, 1)))
+    estimate = joined(parts, torch.cat([scored, rest]).argsort())
+
+    predicted = predicted_classes(estimate.distribution, task, fitted.in_sample)
+    card.unpredicted_classes = rows_of(~predicted).tolist()
+    card.scarce_classes = rows_of(known.scarce_classes()).tolist()
+    card.correct_below = fitted.correct_below
+    scores = to_scores(estimate, labels, card)
+    if scores.ldce_confidence is not None and fitted.ldce_confidence is not None:
+        running = ~fitted.ldce_confidence.isnan()
+        scores.ldce_confidence[rows[running]] = fitted.ldce_confidence[running]
+    if fitted.encoder and card.options.reads_pixels:
+        examples = Examples(examples.group, {"pixels": outputs(fitted.encoder, examples.matrix)})
+    return Trained(model, scores, fitted, examples)
