@@ -22,4 +22,6 @@ class Card(BaseModel):
     scarce_classes: list[int] = Field([], description="With too few items to check a label.")
     unpredicted_classes: list[int] = Field([], description="Which the content cannot tell.")
     correct_below: float = Field(0.5, description="The confidence that an item's only vote needs.")
+    essential_views: list[str] = Field([], description="It cannot judge an item that lacks one.")
+    fallback: "Card | None" = Field(None, description="Of a model of the first view alone.")
     sha256: str = ""

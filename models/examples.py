@@ -1,6 +1,6 @@
 """The one type between a dataset's content and the learning."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -22,6 +22,13 @@ class Examples:
 
     def take(self, rows: Tensor) -> "Examples":
         return Examples(self.group[rows], {name: view[rows] for name, view in self.views.items()})
+
+    def lacks(self, names: Iterable[str]) -> Tensor:
+        """[items]: whether any of these views is missing."""
+        lacking = torch.zeros(len(self), dtype=torch.bool)
+        for name in names:
+            lacking |= self.views[name][:, 0].isnan()
+        return lacking
 
     def scaled(self, scales: Mapping[str, float]) -> "Examples":
         """The views that `scales` names, in its order, each times its scale."""

@@ -1,6 +1,6 @@
 """Fits any method to a dataset, and scores its items."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
@@ -18,7 +18,11 @@ from labelsure.models.networks import outputs
 from labelsure.models.numerics.indexing import rows_of
 from labelsure.models.predictability import predicted_classes
 from labelsure.models.progress import Progress, part
-from labelsure.models.scores import Scores, to_scores
+from labelsure.models.scores import Scores
+
+# A view is essential if it has this much weight, and few training items lack it.
+ESSENTIAL_WEIGHT = 0.1
+RARELY_MISSING = 0.05
 
 
 @dataclass(frozen=True)
@@ -36,12 +40,11 @@ def training_rows(labels: Labels) -> Tensor:
 
 def check(card: Card, labels: Labels) -> None:
     """Refuse a job that cannot succeed, before time is spent on encoding."""
-    labels = labels.take(training_rows(labels))
-    if (labels.shares().sum(0) > 0).sum() < 2:
+    if not _has_two_classes(labels):
         raise InvalidInput(
             "Training needs labelled items of at least two classes outside the evaluation splits."
         )
-    method_named(card.options.method).check(labels, card.classes)
+    method_named(card.options.method).check(labels.take(training_rows(labels)), card.classes)
 
 
 def train(
@@ -55,9 +58,15 @@ def train(
     card.groups_by_key = copies.recurs_often(examples.group[rows])
     examples = prepared(card, examples, labels)
     group = copies.training_groups(examples, rows, known)
-    task = Task(examples, rows, group, known, card.classes, part(progress, 0, 0.95), **resources)
+    task = Task(examples, rows, group, known, card.classes, part(progress, 0, 0.9), **resources)
     fitted = method_named(card.options.method).fit(task, card.options)
-    model = Model(card, fitted.learned)
+    card.essential_views = _essential_views(fitted, examples, rows)
+    main, *_ = examples.views
+    fallback = None
+    if fitted.view_weights and set(card.essential_views) - {main}:
+        fallback = _of_one_view(main, card, examples, labels, part(progress, 0.9, 0.95))
+    card.fallback = fallback.card if fallback else None
+    model = Model(card, fitted.learned, fallback)
 
     parts, scored = [], rows[:0]
     # Equal rows that were spread over the folds are scored by one, as a request for them would be.
@@ -72,10 +81,42 @@ def train(
     card.unpredicted_classes = rows_of(~predicted).tolist()
     card.scarce_classes = rows_of(known.scarce_classes()).tolist()
     card.correct_below = fitted.correct_below
-    scores = to_scores(estimate, labels, card)
+    scores = model.finish(estimate, examples, labels)
     if scores.ldce_confidence is not None and fitted.ldce_confidence is not None:
         running = ~fitted.ldce_confidence.isnan()
         scores.ldce_confidence[rows[running]] = fitted.ldce_confidence[running]
     if fitted.encoder and card.options.reads_pixels:
         examples = Examples(examples.group, {"pixels": outputs(fitted.encoder, examples.matrix)})
     return Trained(model, scores, fitted, examples)
+
+
+def _essential_views(fitted: Fitted[Any], examples: Examples, rows: Tensor) -> list[str]:
+    weights = fitted.view_weights or dict.fromkeys(examples.views, 1.0)
+    if len(weights) == 1:
+        return []
+    return [
+        name
+        for name, weight in weights.items()
+        if weight >= ESSENTIAL_WEIGHT
+        and examples.lacks([name])[rows].float().mean() < RARELY_MISSING
+    ]
+
+
+def _of_one_view(
+    name: str, card: Card, examples: Examples, labels: Labels, progress: Progress
+) -> Model | None:
+    """A model of the items that have this view, by it alone. None if they are of one class."""
+    rows = rows_of(~examples.lacks([name]))
+    alone, labels = replace(examples, views={name: examples.views[name]}), labels.take(rows)
+    if not _has_two_classes(labels):
+        return None
+    return train(
+        card,
+        alone.take(rows),
+        labels,
+        lambda _, done: progress("fitting the main content alone", done),
+    ).model
+
+
+def _has_two_classes(labels: Labels) -> bool:
+    return bool((labels.shares()[training_rows(labels)].sum(0) > 0).sum() >= 2)

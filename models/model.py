@@ -3,6 +3,7 @@
 import hashlib
 import json
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -18,23 +19,37 @@ from labelsure.models.labels import Labels
 from labelsure.models.method import Estimate, joined
 from labelsure.models.methods import method_named
 from labelsure.models.networks import Network
+from labelsure.models.numerics.indexing import rows_of
 from labelsure.models.options import EstimatorOptions, NetworkOptions, Options
 from labelsure.models.progress import Progress, silent
 from labelsure.models.scores import Scores, to_scores
 from labelsure.models.upgrade import upgraded
 
 _CHUNK_ITEMS, _CHUNK_VALUES = 16_384, 2**25
+_FALLBACK = "/fallback"
 
 
 @dataclass(frozen=True)
 class Model:
     card: Card
     learned: Any
+    # Scores the items that have the main content and lack an essential view.
+    fallback: "Model | None" = None
 
     def score(self, examples: Examples, labels: Labels) -> Scores:
         """The one scorer, for a whole dataset and for a single request alike."""
         rows, examples = torch.arange(len(labels)), prepared(self.card, examples, labels)
-        return to_scores(self.estimate(examples, labels, rows, silent), labels, self.card)
+        return self.finish(self.estimate(examples, labels, rows, silent), examples, labels)
+
+    def finish(self, estimate: Estimate, examples: Examples, labels: Labels) -> Scores:
+        """For examples that `prepared` returned."""
+        incomplete = examples.lacks(self.card.essential_views)
+        scores = to_scores(estimate, labels, self.card, incomplete)
+        if self.fallback:
+            rows = rows_of(incomplete & ~examples.lacks(self.fallback.card.views))
+            if len(rows):
+                scores.put(rows, self.fallback.score(examples.take(rows), labels.take(rows)))
+        return scores
 
     def estimate(
         self, examples: Examples, labels: Labels, rows: Tensor, progress: Progress
@@ -49,7 +64,10 @@ class Model:
         return joined(parts)
 
     def save(self, folder: Path) -> None:
-        save_file(tensors.flatten(self.learned), folder / "model.safetensors")
+        saved = tensors.flatten(self.learned)
+        if self.fallback:
+            saved |= tensors.flatten(self.fallback.learned, _FALLBACK)
+        save_file(saved, folder / "model.safetensors")
         card = self.card.model_copy(update={"sha256": _digest(folder)})
         (folder / "model.json").write_text(card.model_dump_json(), encoding="utf-8")
 
@@ -70,7 +88,9 @@ class Model:
             return networks.build(options.network, torch.zeros(1, card.features), len(card.classes))
 
         kind = method_named(card.options.method).learned
-        return cls(card, tensors.restore(kind, saved, new_network))
+        restore = partial(tensors.restore, kind, saved, new_network)
+        fallback = cls(card.fallback, restore(_FALLBACK)) if card.fallback else None
+        return cls(card, restore(), fallback)
 
 
 def prepared(card: Card, examples: Examples, labels: Labels) -> Examples:

@@ -26,21 +26,27 @@ class Scores:
     ldce_distribution: Tensor | None
     ldce_confidence: Tensor | None
 
+    def put(self, rows: Tensor, others: "Scores") -> None:
+        for name, values in vars(others).items():
+            if values is not None:
+                vars(self)[name][rows] = values
+
 
 def at_label(probabilities: Tensor, label: Tensor) -> Tensor:
     chosen = probabilities.gather(1, label.clamp_min(0)[:, None])[:, 0]
     return chosen.masked_fill(label < 0, torch.nan)
 
 
-def to_scores(estimate: Estimate, labels: Labels, card: Card) -> Scores:
+def to_scores(estimate: Estimate, labels: Labels, card: Card, incomplete: Tensor) -> Scores:
+    """`incomplete` [items] marks those that lack content which the model relies on."""
     label = labels.plurality(estimate.posterior)
     confidence = at_label(estimate.posterior, label).clamp_max(HIGHEST_CONFIDENCE)
     undecided = torch.isin(label, torch.tensor(card.scarce_classes))
     # Where the content says nothing, only another vote can speak against a label.
     unanimous = (labels.counts() > 0).sum(1) == 1
     unopposed = torch.isin(label, torch.tensor(card.unpredicted_classes)) & unanimous
-    if len(card.unpredicted_classes) == labels.classes:
-        undecided |= unopposed & (confidence < UNDECIDED)
+    blind = incomplete | (len(card.unpredicted_classes) == labels.classes)
+    undecided |= blind & unanimous & (confidence < UNDECIDED)
     confidence = confidence.masked_fill(undecided, UNDECIDED)
     kept = undecided | unopposed | (labels.voted & labels.evaluation)
     kept |= (labels.vote_count == 1) & (confidence >= card.correct_below)

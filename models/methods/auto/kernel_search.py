@@ -27,7 +27,7 @@ EXACT_ITEMS = 4096
 FEWEST_WHITENED = 32
 # An exponent of 0.5 would whiten fully.
 WHITENING = 0.22
-_PASSES = 4
+_PASSES = 5
 _PRIME = 2**31 - 1
 
 # For each view, the number of its candidate metric and its sharpness, which is 0 if it is left out.
@@ -103,25 +103,23 @@ def _descend(candidates: list[list[_Candidate]], targets: Tensor) -> tuple[Choic
         error, penalty = best_penalty(similarity(sum(parts[1:], parts[0]).sqrt(), 1), targets)
         return error * (1 + VIEW_COST * len(parts)), penalty
 
-    def settings(view: int, sharpness: float) -> list[tuple[int, float]]:
-        if len(candidates) == 1:
-            near = list(SHARPNESSES)
-        else:
-            near = [sharpness / 4, sharpness, sharpness * 4] if sharpness else [4**-3, 4**-1]
+    def moves(choice: Choice, view: int, *, may_drop: bool) -> Iterator[Choice]:
+        sharpness = choice[view][1]
+        near = [sharpness / 4, sharpness, sharpness * 4] if sharpness else [4**-3]
         near = [one for one in near if LEAST_SHARPNESS <= one <= SHARPNESSES[-1]]
-        return [(0, 0), *((number, one) for number in range(len(candidates[view])) for one in near)]
+        tried = SHARPNESSES if len(choice) == 1 else near
+        settings = [(number, one) for number in range(len(candidates[view])) for one in tried]
+        for setting in [(0, 0), *settings] if may_drop else settings:
+            yield (*choice[:view], setting, *choice[view + 1 :])
 
-    # All start in, because two views may say something together and nothing apart.
-    choice: Choice = ((0, SHARPNESSES[0]),) * len(candidates)
-    for _ in range(_PASSES):
+    # All start in, and stay for a pass: two views may say something together and nothing apart.
+    starts = (tuple((0, one) for _ in candidates) for one in SHARPNESSES[:-1])
+    choice = min(starts, key=fit)
+    for done in range(_PASSES):
         before = choice
         for view in range(len(candidates)):
-            trials = (
-                (*choice[:view], setting, *choice[view + 1 :])
-                for setting in settings(view, choice[view][1])
-            )
-            choice = min([choice, *trials], key=fit)
-        if choice == before:
+            choice = min([choice, *moves(choice, view, may_drop=done > 0)], key=fit)
+        if done and choice == before:
             break
     return choice, fit(choice)[1]
 
