@@ -15,6 +15,7 @@ from tests.samples import table_rows, wait_for
 def audit(tmp_path):
     """Starts the command in a folder that holds data.json, and its temporary files in `scratch`."""
     rows = [{"grade": f"[/b]\x1b[2J{row.pop('label')}"} | row for row in table_rows()]
+    rows = [row | {"line": at} for at, row in enumerate(rows)]
     (tmp_path / "data.json").write_text(json.dumps(rows))
     (tmp_path / "scratch").mkdir()
 
@@ -48,6 +49,7 @@ def test_a_run_of_its_own_leaves_only_the_scores(audit, tmp_path):
         and "labelsure serve" in said
         and "%" not in said.split("items in")[1]
     )
+    assert "features: 'size', 'weight', 'shop'" in said and "line: it only numbers" in said
     assert "[/b]" in said
     assert "\x1b" not in said
     with (tmp_path / "scores.csv").open() as file:

@@ -150,6 +150,19 @@ def test_import_push_review_and_pull(studio, linked, kind):
     assert imported(linked, upload(linked, exported))["kind"] == kind
 
 
+def test_annotations_made_from_the_predictions_are_pulled_as_bulk(studio, linked):
+    project = Project(studio, "text")
+    first, *_ = project.fill(30)
+    dataset_id = run(linked, "import", project_id=project.id)["id"]
+    run(linked, "push", model_id=linked.train(dataset_id))
+    action = {"id": "predictions_to_annotations", "project": project.id}
+    studio.call("POST", "dm/actions/", params=action, json={"selectedItems": {"all": True}})
+    project.annotate(first, project.classes[0])
+    assert run(linked, "pull", dataset_id=dataset_id)["recorded"] == 31
+    reviews = linked.call("GET", f"datasets/{dataset_id}/reviews").json()["items"]
+    assert [review["id"] for review in reviews if not review["bulk"]] == [str(first)]
+
+
 def test_a_second_annotator_who_was_still_due_is_not_a_reviewer_unless_named(studio, linked):
     project = Project(studio, "text", maximum_annotations=2)
     (task_id, label), *_ = project.fill(30).items()

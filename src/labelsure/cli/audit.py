@@ -18,7 +18,7 @@ from labelsure.errors import InvalidInput, LabelsureError
 if TYPE_CHECKING:
     from labelsure.client import Client
 
-_LISTS = ("annotators", "features", "ignore")
+_LISTS = ("text", "annotators", "features", "ignore")
 
 
 def command(

@@ -29,7 +29,16 @@ def print_summary(
     def say(line: str, style: str = "") -> None:
         console.print(_plain(line, style), soft_wrap=True)
 
-    say(f"{dataset['items']:,} {dataset['kind']} items in {len(report['classes']):,} classes.")
+    columns = dataset["columns"]
+    used = {role: names for role in ("text", "image", "features") if (names := columns[role])}
+    kind = dataset["kind"] if len(used) == 1 else "mixed"
+    say(f"{dataset['items']:,} {kind} items in {len(report['classes']):,} classes.")
+    for role, names in used.items():
+        say(f"  {role}: {listed([names] if isinstance(names, str) else names)}")
+    if columns["unused"]:
+        say("Columns that are not used:", "yellow")
+    for name, reason in columns["unused"].items():
+        say(f"  {name}: {reason}")
     if rejects:
         say(f"Left out: {dataset['rejected']:,}", "yellow")
     for reject in rejects:

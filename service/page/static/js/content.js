@@ -1,13 +1,15 @@
-// Fetches items' pictures, texts and values in batches, and shows them.
+// Fetches items' content in batches, and shows them.
 
 import { call } from "./api.js";
 import { fill, h } from "./dom.js";
+import { largeItem, layoutOf, smallItem } from "./item.js";
 import { action } from "./widgets.js";
 
-/** A picture's side in pixels, and how many to ask for at once. */
-const PICTURES = { large: [1024, 4], small: [320, 12] };
+/** An image's side in pixels, and how many to ask for at once. */
+const IMAGES = { large: [1024, 4], small: [320, 12] };
 const OTHERS_AT_ONCE = 1000;
 const PARALLEL_CALLS = 2;
+const CHARACTERS = 10_000;
 const WHOLE_TEXT = 2 ** 25;
 
 export class Contents {
@@ -17,7 +19,8 @@ export class Contents {
 
   constructor(dataset) {
     this.path = `datasets/${dataset.id}/content`;
-    this.kind = dataset.kind;
+    this.kind = layoutOf(dataset);
+    this.roles = dataset.columns;
   }
 
   /** Starts to fetch the item. `size` is `large` or `small`. */
@@ -59,12 +62,12 @@ export class Contents {
     if (this.#calls >= PARALLEL_CALLS || !this.#waiting.length) return;
     this.#waiting.sort((a, b) => Boolean(b.urgent) - Boolean(a.urgent));
     const { size } = this.#waiting[0];
-    const [side, most] = this.kind === "image" ? PICTURES[size] : [undefined, OTHERS_AT_ONCE];
+    const [side, most] = this.kind === "image" ? IMAGES[size] : [undefined, OTHERS_AT_ONCE];
     const batch = this.#waiting.filter((entry) => entry.size === size).slice(0, most);
     this.#waiting = this.#waiting.filter((entry) => !batch.includes(entry));
     this.#calls++;
     let failure = "The dataset no longer has this item.";
-    const { items } = await this.#ask(batch, { side }).catch((error) => {
+    const { items } = await this.#ask(batch, { side, characters: CHARACTERS }).catch((error) => {
       failure = error.message;
       return { items: [] };
     });
@@ -84,28 +87,21 @@ export class Contents {
   }
 
   #shown(entry, size, draw) {
-    const { id, thumbnail, text, features, truncated } = entry.content;
-    if (this.kind === "image") {
-      const tiny = thumbnail?.startsWith("data:image/png");
-      return h(tiny ? "img.tiny" : "img", { src: thumbnail, alt: id });
-    }
-    if (this.kind === "table") {
-      const pair = ([name, value]) =>
-        h("div", h("dt", { title: name }, name), h("dd", value ?? "–"));
-      const left = features.length ? "Some columns are not shown." : `Item ${id}`;
-      return [
-        h("dl", features.slice(0, size === "large" ? undefined : 6).map(pair)),
-        truncated && (size === "large" || !features.length) && h("p.soft", left),
-      ];
-    }
-    if (size === "small") return h("p", { dir: "auto" }, text.slice(0, 1000));
+    const { content } = entry;
+    if (size === "small") return smallItem(content, this.roles);
     const showAll = async () => {
-      [entry.content] = (await this.#ask([entry], { characters: WHOLE_TEXT })).items;
+      const [whole] = (await this.#ask([entry], { characters: WHOLE_TEXT })).items;
+      Object.assign(entry, { content: { ...whole, thumbnail: content.thumbnail }, isWhole: true });
       draw();
     };
-    return [
-      h("p", { dir: "auto" }, text),
-      truncated && action("button", "Show all of it", showAll),
-    ];
+    const { image, written } = largeItem(content, this.roles);
+    const isCut = !entry.isWhole && content.columns.some(([, text]) => text?.length >= CHARACTERS);
+    if (content.truncated)
+      written.push(
+        isCut
+          ? action("button", "Show all of it", showAll)
+          : h("p.soft", "Some columns are not shown."),
+      );
+    return [image, written.length > 0 && h("div.written", written)];
   }
 }

@@ -30,5 +30,9 @@ export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
 const NOUNS = { image: "image", text: "text", table: "row" };
 
-export const describe = ({ items, kind, classes }) =>
-  kind && `${count(items, NOUNS[kind])} · ${count(classes.length, "class", "classes")}`;
+export function describe({ items, kind, classes, columns }) {
+  if (!kind) return null;
+  const isMixed = [columns.text, columns.image, columns.features].filter(Boolean).length > 1;
+  const noun = isMixed || Array.isArray(columns.text) ? "item" : NOUNS[kind];
+  return `${count(items, noun)} · ${count(classes.length, "class", "classes")}`;
+}

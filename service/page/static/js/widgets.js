@@ -1,6 +1,9 @@
 // Small parts that several views share.
 
 import { fill, h } from "./dom.js";
+import { number } from "./format.js";
+
+const MOST_CHIPS = 100;
 
 export const card = (title, about, ...children) =>
   h("section.card", h("header", h("h2", title), about && h("p.soft", about)), children);
@@ -18,6 +21,13 @@ export const loading = (text = "Loading") =>
 export const field = (label, control) => h("label.field", h("span", label), control);
 
 export const key = (name) => h("kbd", { "aria-hidden": true }, name);
+
+export const chips = (names) =>
+  h(
+    "dd.chips",
+    names.slice(0, MOST_CHIPS).map((name) => h("span.chip.clip", { title: name }, name)),
+    names.length > MOST_CHIPS && h("span.soft", `and ${number(names.length - MOST_CHIPS)} more`),
+  );
 
 /** `options` are pairs of a value and its name. */
 export const select = (options, chosen, attributes = {}) =>

@@ -8,7 +8,7 @@ import { DISCARD } from "./round.js";
 import { alternative, isDraw, suggestion } from "./suggestions.js";
 
 const SIZE = "large";
-// Pictures are fetched this many at a time, a block ahead. Texts and rows come all at once.
+// Images are fetched this many at a time, a block ahead. Texts and rows come all at once.
 const BLOCK = 4;
 const MOST_VOTES = 12;
 const REASONS = {

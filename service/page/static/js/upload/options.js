@@ -12,8 +12,16 @@ export const ROLES = {
   annotator_confidence: "Annotator's confidence",
   trusted_label: "Trusted label",
   split: "Split",
+  features: "Features",
+  ignore: "Ignored",
 };
-export const LISTS = { features: "Features", ignore: "Ignored" };
+/** The roles that take several columns. A name that holds a comma goes in quotes, as in CSV. */
+const LISTS = ["text", "features", "ignore"];
+const quoted = (name) => (/[,"]/.test(name) ? `"${name.replaceAll('"', '""')}"` : name);
+const split = (typed) =>
+  [...typed.matchAll(/\s*(?:"((?:[^"]|"")*)"|([^,]+))/g)]
+    .map(([, inQuotes, bare]) => inQuotes?.replaceAll('""', '"') ?? bare.trim())
+    .filter(Boolean);
 const SAMPLES = [
   ["unknown", "Not known"],
   ["random", "At random"],
@@ -29,17 +37,19 @@ export const DEFAULTS = { mapping: {}, trustedSample: "unknown", method: "auto" 
 
 /** `columns` are offered as the user types. `read()` gives what was entered. */
 export function optionFields(start = DEFAULTS, columns = []) {
-  const input = (role, placeholder, list) => {
-    const value = [start.mapping[role] ?? []].flat().join(", ");
-    return h("input", { name: role, value, placeholder, list, autocomplete: "off" });
-  };
+  function input(role) {
+    const several = LISTS.includes(role);
+    const given = start.mapping[role];
+    const value = several ? [given ?? []].flat().map(quoted).join(", ") : given;
+    const placeholder = several ? "Names, with commas" : "Automatic";
+    return h("input", { name: role, value, placeholder, list: "columns", autocomplete: "off" });
+  }
   const element = h(
     "div.stack",
     h(
       "fieldset.fields",
       h("legend", "Columns"),
-      Object.entries(ROLES).map(([role, name]) => field(name, input(role, "Automatic", "columns"))),
-      Object.entries(LISTS).map(([role, name]) => field(name, input(role, "Names, with commas"))),
+      Object.entries(ROLES).map(([role, name]) => field(name, input(role))),
       h(
         "datalist",
         { id: "columns" },
@@ -57,14 +67,9 @@ export function optionFields(start = DEFAULTS, columns = []) {
   function read() {
     const value = (name) => element.querySelector(`[name=${name}]`).value.trim();
     const mapping = {};
-    for (const role of Object.keys({ ...ROLES, ...LISTS }).filter(value)) {
-      mapping[role] =
-        role in LISTS
-          ? value(role)
-              .split(/\s*,\s*/)
-              .filter(Boolean)
-          : value(role);
-    }
+    const names = (typed) => (columns.includes(typed) ? [typed] : split(typed));
+    for (const role of Object.keys(ROLES).filter(value))
+      mapping[role] = LISTS.includes(role) ? names(value(role)) : value(role);
     return { mapping, trustedSample: value("sample"), method: value("method") };
   }
   return { element, read };

@@ -3,15 +3,15 @@
 import { call, get } from "../api.js";
 import { h } from "../dom.js";
 import { date, number, sentence } from "../format.js";
-import { DEFAULTS, LISTS, ROLES, optionFields } from "../upload/options.js";
+import { DEFAULTS, ROLES, optionFields } from "../upload/options.js";
 import { latest } from "../upload/send.js";
 import { uploader } from "../upload/uploader.js";
-import { action, card, later, notice, table } from "../widgets.js";
+import { action, card, chips, later, notice, table } from "../widgets.js";
 import { isActive } from "../workspace.js";
+import { unusedColumns, usedColumns } from "./columns.js";
 
 const REJECTS_AT_ONCE = 200;
 const MOST_IMPORTS = 100;
-const MOST_NAMES = 100;
 const COUNTS = {
   items: "Items",
   votes: "Labels",
@@ -34,9 +34,6 @@ export function importView(workspace, signal) {
     );
   }
   const fact = ([name, title]) => h("div", h("dt", title), h("dd", number(dataset[name])));
-  const roles = Object.entries({ ...ROLES, ...LISTS })
-    .map(([role, title]) => [title, [dataset.columns[role] ?? []].flat()])
-    .filter(([, columns]) => columns.length);
   return h(
     "div.stack",
     dataset.error && notice("error", `The latest import failed. ${dataset.error}`),
@@ -47,9 +44,13 @@ export function importView(workspace, signal) {
       h("dl.facts", Object.entries(COUNTS).map(fact)),
       h(
         "dl.roles",
-        [h("dt", "Classes"), names(dataset.classes)],
-        roles.map(([title, columns]) => [h("dt", `${title} from`), names(columns)]),
+        [h("dt", "Classes"), chips(dataset.classes)],
+        usedColumns(
+          dataset,
+          Object.keys(ROLES).filter((role) => role !== "ignore"),
+        ),
       ),
+      unusedColumns(dataset),
     ),
     card("Imports", "The first upload and each append, newest first.", imports(dataset.id)),
     dataset.rejected > 0 && card("Left out", "These are not scored.", rejects(dataset.id, 0)),
@@ -60,13 +61,6 @@ export function importView(workspace, signal) {
     ),
   );
 }
-
-const names = (all) =>
-  h(
-    "dd.chips",
-    all.slice(0, MOST_NAMES).map((name) => h("span.chip.clip", { title: name }, name)),
-    all.length > MOST_NAMES && h("span.soft", `and ${number(all.length - MOST_NAMES)} more`),
-  );
 
 function imports(id) {
   const row = ({ created_at, file, status, error, items, votes, rejected }) => [
@@ -124,9 +118,14 @@ function importAgain(workspace, signal) {
   return [options.element, uploader({ readOptions: options.read, signal, kept, onDone })];
 }
 
-/** The columns that got a role, and those that the service's messages quote. */
+/** The dataset's columns, and those that the service's messages quote. */
 function knownColumns({ columns, error, warnings }) {
   const quoted = [error ?? "", ...warnings].join(" ").matchAll(/(?<=\s)'([^']+)'/g);
-  const found = [...Object.values(columns).flat(), ...[...quoted].map((match) => match[1])];
+  const { unused, ...roles } = columns;
+  const found = [
+    ...Object.values(roles).flat(),
+    ...Object.keys(unused),
+    ...[...quoted].map((match) => match[1]),
+  ];
   return [...new Set(found.filter(Boolean))];
 }

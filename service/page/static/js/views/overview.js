@@ -10,7 +10,8 @@ import { Contents } from "../content.js";
 import { h } from "../dom.js";
 import { count, date, number, percent } from "../format.js";
 import { suggestion } from "../review/suggestions.js";
-import { card, later, notice, table } from "../widgets.js";
+import { card, chips, later, notice, table } from "../widgets.js";
+import { unusedColumns, usedColumns } from "./columns.js";
 
 // How much of the scores to fetch in search of examples.
 const MOST_PROBABILITIES = 20_000;
@@ -32,6 +33,7 @@ export function overviewView(workspace) {
     isMeasured(report.noise_rate) && heatMap(report),
     calibrationChart(report),
     report.annotators.length > 0 && annotators(report, review),
+    columns(dataset, report),
     aboutModel(report),
     oddItems(report),
   );
@@ -77,8 +79,8 @@ function headline(workspace) {
     "section.card.headline",
     h(
       "dl",
-      figure("Flagged", number(flagged), among),
       figure("Wrong labels", ...wrong),
+      figure("Flagged", number(flagged), among),
       measured &&
         figure(
           "Calibrated",
@@ -110,11 +112,26 @@ function suspects({ dataset, report }) {
     const { items } = await get(`models/${report.id}/scores`, { limit });
     const found = items.filter((item) => !item.trusted_label && item.label !== suggestion(item));
     element.hidden = !found.length;
-    const shown = found.slice(0, dataset.kind === "image" ? 8 : 4);
-    return h(`ul.suspects.${dataset.kind}`, shown.map(tile));
+    const shown = found.slice(0, contents.kind === "image" ? 8 : 4);
+    return h(`ul.suspects.${contents.kind}`, shown.map(tile));
   };
   const element = card("Most suspect", "Each with its label, and the likelier one.", later(load));
   return element;
+}
+
+function columns(dataset, { views }) {
+  const weights = Object.entries(views ?? {}).sort(([, a], [, b]) => b - a);
+  const weight = ([name, share]) => `${name} ${percent(share)}`;
+  return card(
+    "Columns",
+    "What the labels are checked against.",
+    h(
+      "dl.roles",
+      usedColumns(dataset, ["text", "image", "features"]),
+      weights.length > 1 && [h("dt", "Weights"), chips(weights.map(weight))],
+    ),
+    unusedColumns(dataset),
+  );
 }
 
 function aboutModel({ method, encoder, accuracy, out_of_fold, created_at }) {
