@@ -11,7 +11,7 @@ import pandas as pd
 import typer
 
 from benchmarks import endpoint as calls
-from benchmarks import finding, sets, synthetic
+from benchmarks import finding, first_answer, mixed, sets, synthetic
 from benchmarks import loop as rounds
 from benchmarks import photos as jpegs
 from benchmarks import speed as races
@@ -25,9 +25,9 @@ CACHE = Path.home() / ".cache/labelsure-benchmarks"
 
 
 @contextmanager
-def _bench(data: Path, cache: Path, seeds: int) -> Iterator[finding.Bench]:
+def _bench(data: Path, cache: Path, seeds: int, with_peers: bool = True) -> Iterator[finding.Bench]:
     with running_service(cache / "service", quiet=True) as (client, _):
-        yield finding.Bench(client, data, cache, range(seeds))
+        yield finding.Bench(client, data, cache, range(seeds), with_peers)
 
 
 @contextmanager
@@ -51,10 +51,11 @@ def protocol(
     situations: str = "audit,none,confirmed,votes,confidences",
     only: str = ",".join(sets.SETS),
     seeds: int = 3,
+    peers: bool = True,
     cache: Cache = CACHE,
 ) -> None:
     """Find wrong labels beside the peers. Further situations: flagged, gold."""
-    with _bench(data, cache, seeds) as bench:
+    with _bench(data, cache, seeds, peers) as bench:
         for situation in situations.split(","):
             if situation == "votes":
                 loaded = (sets.load(data, name) for name in sets.CROWD_SETS)
@@ -68,11 +69,49 @@ def protocol(
             else:
                 raise typer.BadParameter(f"There is no situation called {situation!r}.")
             means = _show(situation, (row for run in runs for row in run), ["set", "tool"])
-            if situation in finding.SITUATIONS:
+            if peers and situation in finding.SITUATIONS:
                 print(means.groupby("tool", sort=False).mean().round(4).to_string())
                 error = 1 - means["AP"].unstack()
                 ratio = np.exp(np.log(error["cleanlab"] / error["labelsure"]).mean())
                 print(f"Ranking error is {ratio:.2f}x lower than cleanlab's.", flush=True)
+
+
+@app.command()
+def first(
+    data: Path,
+    only: str = ",".join((*sets.SETS, *sets.TABLES)),
+    items: Annotated[int, typer.Option(help="Cut each set to this many. 0 keeps all.")] = 0,
+    seeds: int = 3,
+    cache: Cache = CACHE,
+) -> None:
+    """With no trusted labels: flags and corrections on noisy and on true labels."""
+    with _bench(data, cache, seeds) as bench:
+        rows = [row for name in only.split(",") for row in first_answer.race(bench, name, items)]
+    print(_show("first answer", rows, ["set"]).mean().round(4).to_string())
+
+
+@app.command()
+def check(
+    data: Path,
+    only: str = ",".join(sets.SETS),
+    items: int = 400,
+    seeds: int = 25,
+    cache: Cache = CACHE,
+) -> None:
+    """The noise rate's interval after the default queue's first 30 items."""
+    with _bench(data, cache, seeds) as bench:
+        loaded = (sets.load(data, name) for name in only.split(","))
+        rows = [row for noisy in loaded for row in first_answer.quick_checks(bench, noisy, items)]
+    _show("quick check", rows, ["set"])
+    print(pd.DataFrame(rows).drop(columns="set").agg(["mean", "max"]).round(4).to_string())
+
+
+@app.command()
+def columns(data: Path, only: str = "clothing,pairs", seeds: int = 3, cache: Cache = CACHE) -> None:
+    """Several columns beside each part alone, and pairs of texts beside cleanlab."""
+    with _bench(data, cache, seeds) as bench:
+        for name in only.split(","):
+            _show(name, getattr(mixed, name)(bench), ["set", "tool"])
 
 
 @app.command()

@@ -24,6 +24,7 @@ class Bench:
     data: Path
     cache: Path
     seeds: range
+    with_peers: bool = True
 
     def run(self, noisy: NoisySet, table: pd.DataFrame, seed: int, **fields: str) -> pd.DataFrame:
         """labelsure's scores, in the order of the set's items."""
@@ -31,7 +32,7 @@ class Bench:
         scores = self.client.scores_table(model_id).drop_columns("distribution").to_pandas()
         scores = scores.set_index("id").loc[noisy.table["id"]]
         scores.attrs = self.client.report(model_id)
-        if "text" not in table:
+        if not {"text", "hypothesis"} & set(table):
             self.client.delete(scores.attrs["dataset_id"])
         return scores
 
@@ -47,14 +48,12 @@ def _verified(bench: Bench, noisy: NoisySet, situation: str, seed: int) -> NDArr
     if situation == "confirmed":
         return sets.draw(noisy.labels == noisy.truth, seed)
     if situation == "flagged":
-        features = peers.features_of(noisy, bench.cache)
-        predicted = peers.probabilities(features, noisy.labels, bench.cache)
+        predicted = peers.predictions(noisy, noisy.labels, bench.cache)
         return sets.draw(peers.logistic(predicted, noisy.labels).flagged, seed)
     return sets.draw(np.ones(len(noisy.truth), bool), seed)
 
 
 def single_labels(bench: Bench, noisy: NoisySet, situation: str) -> Iterator[Row]:
-    features = peers.features_of(noisy, bench.cache)
     for seed in bench.seeds:
         verified = _verified(bench, noisy, situation, seed)
         table = noisy.table.assign(trusted_label=np.where(verified, noisy.names(noisy.truth), None))
@@ -63,16 +62,15 @@ def single_labels(bench: Bench, noisy: NoisySet, situation: str) -> Iterator[Row
         sample = "random" if situation == "audit" else "unknown"
         scores = bench.run(noisy, table, seed, trusted_sample=sample)
 
-        fixed = np.where(verified, noisy.truth, noisy.labels)
-        predicted = peers.probabilities(features, fixed, bench.cache)
-        tools = {
-            "labelsure": verdicts_of(noisy, scores),
-            "cleanlab": peers.cleanlab(predicted, fixed),
-            "logistic": peers.logistic(predicted, fixed),
-        }
-        if situation == "audit":
-            right = (noisy.labels == noisy.truth)[verified]
-            tools["cleanlab + Platt"] = peers.platt(predicted, noisy.labels, verified, right)
+        tools = {"labelsure": verdicts_of(noisy, scores)}
+        if bench.with_peers:
+            fixed = np.where(verified, noisy.truth, noisy.labels)
+            predicted = peers.predictions(noisy, fixed, bench.cache)
+            tools["cleanlab"] = peers.cleanlab(predicted, fixed)
+            tools["logistic"] = peers.logistic(predicted, fixed)
+            if situation == "audit":
+                right = (noisy.labels == noisy.truth)[verified]
+                tools["cleanlab + Platt"] = peers.platt(predicted, noisy.labels, verified, right)
         for tool, verdicts in tools.items():
             calibrated = tool == "labelsure" and scores.attrs["calibrated"]
             figures = measure(verdicts, noisy.labels, noisy.truth, ~verified)
@@ -83,7 +81,7 @@ def all_votes(bench: Bench, noisy: NoisySet) -> Iterator[Row]:
     votes = sets.load_votes(bench.data, noisy.name)
     table = votes.merge(noisy.table.drop(columns=["label", "annotator"]), on="id")
     majority = peers.vote_shares(noisy, votes).argmax(1)
-    predicted = peers.probabilities(peers.features_of(noisy, bench.cache), majority, bench.cache)
+    predicted = peers.predictions(noisy, majority, bench.cache)
     answers = [
         *(
             ("labelsure", verdicts_of(noisy, bench.run(noisy, table, s)).corrected)

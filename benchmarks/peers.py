@@ -1,6 +1,7 @@
 """The peers, as their documentation runs them."""
 
 import hashlib
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from cleanlab.multiannotator import get_label_quality_multiannotator
 from cleanlab.rank import get_label_quality_scores
 from crowdkit.aggregation import DawidSkene
 from numpy.typing import NDArray
+from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 from sklearn.model_selection import cross_val_predict
@@ -18,21 +20,56 @@ from sklearn.preprocessing import normalize, scale
 from benchmarks.metrics import Verdicts
 from benchmarks.noise import Classes
 from benchmarks.sets import NoisySet
+from labelsure.datasets.keys import clean_text
+from labelsure.models.encoders import source
+from labelsure.models.encoders.text import TextEncoder
+from labelsure.settings import Settings
 
 TEXT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 Matrix = NDArray[np.floating]
 
 
 def features_of(noisy: NoisySet, cache: Path) -> Matrix:
+    """Texts get labelsure's own encoder or all-MiniLM-L6-v2, whichever predicts the labels best."""
     if "text" not in noisy.table:
         content = noisy.table.drop(columns=["id", "label", "annotator"], errors="ignore")
         columns = pd.get_dummies(content, dtype=float).to_numpy()
         return normalize(columns if noisy.name.startswith("cifar") else scale(columns))
-    if not (path := cache / f"{noisy.name}.npy").exists():
-        from sentence_transformers import SentenceTransformer
+    texts, labels = noisy.table["text"].tolist(), noisy.labels
+    both = (embeddings(texts, encoder, cache) for encoder in (our_encoder, stock_encoder))
+    return min(both, key=lambda own: log_loss(labels, probabilities(own, labels, cache)))
 
-        np.save(path, SentenceTransformer(TEXT_ENCODER).encode(noisy.table["text"].tolist()))
-    return normalize(np.load(path))
+
+def our_encoder(texts: list[str]) -> Matrix:
+    settings = Settings()
+    encoder = TextEncoder(source.find("text", settings.text_encoder), settings.cache_dir)
+    return np.stack(list(encoder.encode(map(clean_text, texts))))
+
+
+def stock_encoder(texts: list[str]) -> Matrix:
+    from sentence_transformers import SentenceTransformer
+
+    return SentenceTransformer(TEXT_ENCODER).encode(texts)
+
+
+def embeddings(texts: list[str], encoder: Callable[[list[str]], Matrix], cache: Path) -> Matrix:
+    name = hashlib.sha256("\n".join(texts).encode()).hexdigest()[:16]
+    if not (path := cache / f"{encoder.__name__}-{name}.npy").exists():
+        distinct, places = np.unique(np.array(texts, object), return_inverse=True)
+        np.save(path, encoder(distinct.tolist())[places])
+    return normalize(np.load(path).astype(np.float32))
+
+
+def predictions(noisy: NoisySet, labels: Classes, cache: Path) -> Matrix:
+    """Out of fold: logistic regression or, on a table, untuned boosted trees if they do better."""
+    linear = probabilities(features_of(noisy, cache), labels, cache)
+    if "text" in noisy.table or noisy.name.startswith("cifar"):
+        return linear
+    content = noisy.table.drop(columns=["id", "label", "annotator"], errors="ignore")
+    model = HistGradientBoostingClassifier(max_iter=60, max_depth=6, random_state=0)
+    columns = pd.get_dummies(content, dtype=float).to_numpy()
+    trees = cross_val_predict(model, columns, labels, cv=5, method="predict_proba")
+    return min(linear, trees, key=lambda candidate: log_loss(labels, candidate))
 
 
 def out_of_fold(features: Matrix, labels: Classes, strength: float) -> Matrix:

@@ -15,6 +15,9 @@ SETS = (
 )
 # These have only true labels, so their noise is made. Nothing was tuned on them.
 FURTHER_SETS = ("banking77", "letter", "adult")
+# The protocol's tables, whole and with uniform noise. clothing's label is `recommended_ind`.
+TABLES = ("adult-table", "letter-table", "clothing-table")
+UNIFORM_NOISE = 0.15
 CROWD_SETS = ("sentiment", "music_genre")
 
 
@@ -30,15 +33,25 @@ class NoisySet:
     def names(self, codes: NDArray[np.int64]) -> NDArray[np.object_]:
         return self.classes.to_numpy(object)[codes]
 
+    def clean(self) -> "NoisySet":
+        """With the true labels given as the labels, to count false flags."""
+        table = self.table.assign(label=self.names(self.truth))
+        return NoisySet(self.name, table, self.classes, self.truth, self.truth)
+
     def take(self, rows: NDArray[np.int64]) -> "NoisySet":
         table = self.table.iloc[rows].reset_index(drop=True)
         return NoisySet(self.name, table, self.classes, self.truth[rows], self.labels[rows])
 
 
-def load(data: Path, name: str) -> NoisySet:
+def load(data: Path, name: str, seed: int = 0) -> NoisySet:
+    """`seed` makes the noise of the protocol's tables."""
     folder, _, label_column = name.partition("-")
     table = pd.read_parquet(data / folder / "train.parquet")
-    if label_column:
+    if name in TABLES:
+        if folder == "clothing":
+            table = recommendations(table).drop(columns=["title", "text"])
+        table = with_uniform_noise(table, seed)
+    elif label_column:
         table = table[["id", "truth"]].assign(label=table[label_column])
     if (ready := data / folder / "train-features.npz").exists():
         stored = np.load(ready)
@@ -46,11 +59,26 @@ def load(data: Path, name: str) -> NoisySet:
         table = pd.concat([table, features.add_prefix("feature")], axis=1)
     if name in FURTHER_SETS:
         table = _with_made_noise(table.sample(2000, random_state=0))
+    return from_table(name, table)
+
+
+def from_table(name: str, table: pd.DataFrame) -> NoisySet:
     table = table.dropna(subset="label").reset_index(drop=True)
     truth = table.pop("truth")
     classes = pd.Index(sorted(truth.unique()))
     codes = (classes.get_indexer(column) for column in (truth, table["label"]))
     return NoisySet(name, table, classes, *codes)
+
+
+def recommendations(clothing: pd.DataFrame) -> pd.DataFrame:
+    """With `recommended_ind` as the truth, and the department as a column."""
+    table = clothing.rename(columns={"truth": "department", "recommended_ind": "truth"})
+    return table.assign(truth=table["truth"].map({0: "no", 1: "yes"}))
+
+
+def with_uniform_noise(table: pd.DataFrame, seed: int) -> pd.DataFrame:
+    (truth, classes), random = pd.factorize(table["truth"], sort=True), np.random.default_rng(seed)
+    return table.assign(label=classes[noise.symmetric(truth, UNIFORM_NOISE, random)])
 
 
 def _with_made_noise(table: pd.DataFrame) -> pd.DataFrame:

@@ -24,9 +24,7 @@ def upgrade() -> None:
 
 def _keep_measured(report: dict[str, Any]) -> None:
     guesses: dict[str, Any] = {"per_class": {}, "annotators": {}}
-    if report["calibration"]["audited"] >= FEWEST_DRAWS:
-        report["noise_rate_basis"] = "random audit"
-    else:
+    if report["calibration"]["audited"] < FEWEST_DRAWS:
         guesses["noise_rate"], report["noise_rate"] = report["noise_rate"], UNKNOWN
     for name, seen in report["per_class"].items():
         # A class's expected share of the draws stands in for its own, which was not stored.

@@ -63,7 +63,6 @@ def build_report(trained: Trained, labels: Labels, ids: list[str]) -> Report:
         warnings.append(_IN_SAMPLE)
     if not has_signal:
         warnings.append(_NO_SIGNAL)
-    overall = noise_rate(labels.voted)
     known = with_trusted(scores.posterior, labels.trusted)
     label_or_gold = torch.where(labels.voted, scores.label, labels.trusted)
     duplicates, outliers = geometry.survey(
@@ -82,8 +81,7 @@ def build_report(trained: Trained, labels: Labels, ids: list[str]) -> Report:
         content_predicts_labels=has_signal,
         calibrated=calibrated,
         calibration=checked,
-        noise_rate=overall,
-        noise_rate_basis=None if overall.estimate is None else "random audit",
+        noise_rate=noise_rate(labels.voted),
         per_class={name: class_report(label) for label, name in enumerate(card.classes)},
         transition=smoothed(vote_table(known, labels.votes), prior_votes=0.01).tolist(),
         accuracy=accuracy.assess(features, labels, scores.distribution.argmax(1), held_out),

@@ -1,6 +1,6 @@
 """The report's shape. Needs no torch."""
 
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import BaseModel, Field
 
@@ -82,7 +82,6 @@ class Report(BaseModel):
     calibrated: bool
     calibration: Calibration
     noise_rate: Interval
-    noise_rate_basis: Literal["random audit", "overlapping votes"] | None = None
     per_class: dict[str, ClassReport]
     transition: list[list[float]] = Field(
         description="[true][observed], in the order of `classes`."

@@ -40,7 +40,7 @@ def test_a_biased_sample_is_not_read_as_the_noise_rate(reviewed):
     assert not report.calibrated
     assert report.calibration.reviews_needed == 100
     rate, verified_wrong = report.noise_rate, (noisy != truth)[chosen]
-    assert rate.estimate is None and report.noise_rate_basis is None
+    assert rate.estimate is None
     assert (
         rate.low == verified_wrong.sum() / 1000 and rate.high == 1 - (~verified_wrong).sum() / 1000
     )

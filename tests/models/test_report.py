@@ -84,7 +84,7 @@ def test_a_model_that_saw_its_audit_is_not_calibrated():
 
 def test_a_few_audited_items_measure_no_class():
     report = fit(*audited(800, 8, 12))[2]
-    assert report.noise_rate_basis == "random audit"
+    assert report.noise_rate.estimate is not None
     for seen in report.per_class.values():
         assert seen.noise_rate.estimate is None
         assert seen.noise_rate.low < 0.05 and seen.noise_rate.high > 0.9
