@@ -1,5 +1,7 @@
 """Items with several texts, an image and table columns."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -31,6 +33,7 @@ def test_a_mixed_file_from_upload_to_export(page):
     columns = page.locator(".card", has=page.get_by_role("heading", name="Columns"))
     for name in ("image", "subject", "body, in full", "opened", "postcode", "price"):
         expect(columns.get_by_title(name, exact=True)).to_be_visible()
+    expect(columns).to_contain_text(re.compile(r"Weights.*subject [<>]?\d+%"))
     expect(columns.get_by_role("row").last.get_by_role("cell").first).to_have_text("row")
     expect(columns.get_by_role("row").last).to_contain_text("numbers the rows")
 

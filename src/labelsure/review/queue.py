@@ -118,16 +118,11 @@ def _choose(
     free, drawable = unreviewed & matching, waiting & matching
     count = min(request.budget, int(drawable.sum()))
     drawn = _draw_places(request, count, len(standing), quick_check, to_calibrate)
-    draws = audit.lowest(ranks, drawable, int(drawn.sum()))
-    others = free.copy()
-    others[draws] = False
     suspect = request.strategy == "suspect"
     confidence = table["confidence"].to_numpy()
     ranking = confidence if suspect else table["margin"].to_numpy()
-    chosen = audit.lowest(ranking, others, int((~drawn).sum()))
-    rows = np.full(count, -1)
-    rows[drawn], rows[np.flatnonzero(~drawn)[: len(chosen)]] = draws, chosen
-    rows, drawn = rows[rows >= 0], drawn[rows >= 0]
+    draws = audit.lowest(ranks, drawable, int(drawn.sum()))
+    rows, drawn = _fill_places(drawn, draws, ranking, free)
 
     reasons = np.where(drawn, "audit", request.strategy).tolist()
     items = [
@@ -186,6 +181,20 @@ def _draw_places(
     first = checking | spread(FIRST_AUDIT_SHARE)
     calibrating = first.cumsum() - first < to_calibrate
     return checking | np.where(calibrating, first, spread(LATER_AUDIT_SHARE))
+
+
+def _fill_places(
+    drawn: Mask, draws: NDArray[np.int64], ranking: NDArray[np.float32], free: Mask
+) -> tuple[NDArray[np.int64], Mask]:
+    """The queue's rows, and which are draws. The other places go to the lowest `free` rows by
+    `ranking`, and are dropped if those run out."""
+    others = free.copy()
+    others[draws] = False
+    chosen = audit.lowest(ranking, others, int((~drawn).sum()))
+    drawn = drawn[drawn | ((~drawn).cumsum() <= len(chosen))]
+    rows = np.empty(len(drawn), np.int64)
+    rows[drawn], rows[~drawn] = draws, chosen
+    return rows, drawn
 
 
 def _audit_advice(quick_check: int, to_calibrate: int) -> str:

@@ -15,7 +15,6 @@ import { unusedColumns, usedColumns } from "./columns.js";
 
 // How much of the scores to fetch in search of examples.
 const MOST_PROBABILITIES = 20_000;
-const BASES = { "random audit": "a random audit", "overlapping votes": "overlapping votes" };
 
 export function overviewView(workspace) {
   const { dataset, report } = workspace;
@@ -61,11 +60,10 @@ function headline(workspace) {
   const link = (selector, tab, name) => h(selector, { href: workspace.link(tab) }, name);
   const measured = isMeasured(noise);
   const range = `Likely ${percent(noise.low, 1)} to ${percent(noise.high, 1)}`;
-  const basis = report.noise_rate_basis ? `, by ${BASES[report.noise_rate_basis]}` : "";
   const wrong = measured
     ? [
         percent(noise.estimate, 1),
-        noise.low < noise.high ? range + basis : "Every label is verified",
+        noise.low < noise.high ? `${range}, by a random audit` : "Every label is verified",
       ]
     : awaitsRound
       ? ["Scoring…", "From your reviews"]
