@@ -62,6 +62,7 @@ class Project:
         names = pa.array(["a" if at in trusted else None for at in range(count)], pa.large_string())
         items = items_of(0).slice(0, count).append_column("trusted_label", names)
         items = items.append_column("evaluation", [[False] * count])
+        items = items.append_column("content_keys", [[[key] for key in items["key"].to_pylist()]])
         votes = pa.Table.from_pylist([{"item": at, "label": "a"} for at in range(count)], VOTES)
         self.dataset = Dataset(Manifest(), items, votes, [])
 
