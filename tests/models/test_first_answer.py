@@ -133,11 +133,11 @@ def test_one_item_with_many_votes_does_not_speak_for_the_others():
     assert (flagged == (label != truth))[1:].mean() > 0.96
 
 
-def test_confident_disagreements_are_counted_class_by_class():
+def test_contradicted_labels_are_counted_class_by_class():
     # Class 0's items average 0.5 for it, and class 1's 0.75.
     first = torch.tensor([0.9, 0.8, 0.2, 0.1, 0.1, 0.1, 0.4, 0.4])
     label = torch.tensor([0, 0, 0, 0, 1, 1, 1, 1])
-    assert unaudited.confident_disagreements(torch.stack([first, 1 - first], 1), label) == 2
+    assert unaudited.contradicted_share(torch.stack([first, 1 - first], 1), label) == 2 / 8
 
 
 @pytest.mark.parametrize(("count", "line"), [(0, -4), (1, -2), (2, 0), (3, 0), (4, 3)])

@@ -6,15 +6,15 @@ disagreement between content and label is fitted as
 
     noise + (chance - noise) * 2 * sigmoid(-slope * sureness),
 
-where sureness is the half-normal quantile of an item's rank by its margin. The fit gives a range
-for the noise that the content can see. It is no estimate of all the noise, and is never reported.
+where sureness is the half-normal quantile of an item's rank by its margin. `noise` is only the part
+that the content can see. Consistent errors escape it, so it is never reported.
 
-Bayes' rule ranks the labels, and these counts draw the lines:
+Bayes' rule ranks the labels, and two counts draw the lines:
 
-- Flag the confident disagreements, as confident learning counts them (Northcutt, Jiang and
-  Chuang), up to twice the top of the range. Weak content flags few: beyond the bottom of the
-  range, no more than it predicts right beyond chance.
-- Correct the disagreements of which most are slips, even at the bottom of the range.
+- Count the labels that the content confidently contradicts, as confident learning does (Northcutt,
+  Jiang and Chuang). Flag about halfway between that and the most noise that the fit allows. Weak
+  content flags few: beyond the least noise, no more than it gets right beyond chance.
+- Correct the disagreements of which most are slips, even at the least noise that the fit allows.
 """
 
 from dataclasses import dataclass
@@ -27,9 +27,13 @@ from labelsure.models.numerics.indexing import rows_of, sum_by
 
 # This many audited items halve the part that these counts play.
 HALF_LIFE = 15
-FLAGS_PER_SLIP = 2
-# The range ends where the log likelihood is this far below the best. Corrections need more proof.
-TOP_DROP, BOTTOM_DROP = 3.0, 5.0
+# The flags lie this far along the way from the most noise allowed to the contradicted labels...
+CONTRADICTED_WEIGHT = 0.55
+# ...less this share of all labels, which are that hard even in a clean dataset.
+ALWAYS_HARD = 0.0015
+# The fit allows a noise rate until its log likelihood is this far below the best. The least rate
+# decides the corrections, so it takes more proof.
+MOST_DROP, LEAST_DROP = 3.0, 5.0
 _BINS = 60
 _NOISES = torch.linspace(-9, 1.5, 85).sigmoid()
 _SLOPES = torch.logspace(-1, 1.8, 25)
@@ -65,27 +69,31 @@ def count(distribution: Tensor, label: Tensor) -> Counts:
     rates = (noise + hard).flatten(1, 2)  # [noises, fits, bins]
     fits = (disagreeing * rates.log() + (items - disagreeing) * (-rates).log1p()).sum(2)
     best, best_fit = fits.max(1)
-    least = rows_of(best >= best.max() - BOTTOM_DROP)[0]
-    most = rows_of(best >= best.max() - TOP_DROP)[-1]
+    least = rows_of(best >= best.max() - LEAST_DROP)[0]
+    most = float(_NOISES[rows_of(best >= best.max() - MOST_DROP)[-1]])
 
     gain = max(guessing - float(disagreeing.sum()) / len(label), 0)
-    limit = min(FLAGS_PER_SLIP * float(_NOISES[most]), float(_NOISES[least]) + gain)
-    flagged = min(confident_disagreements(distribution, label), round(limit * len(label)))
+    contradicted = contradicted_share(distribution, label)
+    wanted = max(most + CONTRADICTED_WEIGHT * (contradicted - most) - ALWAYS_HARD, 0)
+    flagged = round(len(label) * min(wanted, contradicted, float(_NOISES[least]) + gain))
     mostly_slips = rates[least, best_fit[least]] < 2 * _NOISES[least]
     return Counts(flagged, min(int(disagreeing[mostly_slips].sum()), flagged))
 
 
-def confident_disagreements(distribution: Tensor, label: Tensor) -> int:
+def contradicted_share(distribution: Tensor, label: Tensor) -> float:
     """A prediction is confident if it is at least as likely as its class is, on average, on the
-    items with that label. Each class's share of confident ones that differ counts for all of it."""
+    items with that label. It contradicts a label that it makes less likely than its base rate.
+    The share among a class's confident items counts for all of its items."""
     classes, own = distribution.shape[1], distribution.gather(1, label[:, None])[:, 0]
     sizes = label.bincount(minlength=classes)
     top, prediction = distribution.max(1)
     confident = top >= (sum_by(label, own, classes) / sizes.clamp_min(1))[prediction] - 1e-6
     judged = label[confident].bincount(minlength=classes)
-    differing = label[confident & (prediction != label)].bincount(minlength=classes)
-    spread = round(float((sizes * differing / judged.clamp_min(1)).sum()))
-    return min(spread, int((prediction != label).sum()))
+    against = (prediction != label) & (own < sizes[label] / len(label))
+    differing = label[confident & against].bincount(minlength=classes)
+    return min(float((sizes * differing / judged.clamp_min(1)).sum()), int(against.sum())) / len(
+        label
+    )
 
 
 def line(log_odds: Tensor, count: int) -> float:
