@@ -112,6 +112,13 @@ def test_a_class_that_the_content_cannot_tell_is_not_corrected_away():
     assert [seen.content_predicts_labels for seen in report.per_class.values()] == [1, 1, 0]
 
 
+@pytest.mark.parametrize(("items", "classes"), [(40, 2), (60, 3), (150, 4)])
+def test_a_small_dataset_whose_classes_lie_apart_is_corrected(items, classes):
+    points, truth, label = blobs(items, classes, gap=20, rate=0.1)
+    assert (label != truth).sum() >= 3
+    assert (score(points[:, :classes], label)[1] == truth).all()
+
+
 def test_noise_in_two_overlapping_classes_is_flagged():
     points, truth, label = blobs(1500, classes=2, gap=1.5)
     flagged, wrong = score(points, label)[0], label != truth

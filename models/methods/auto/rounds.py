@@ -125,7 +125,7 @@ class Rounds:
             return 0.5
         self.combined_weights = bayes.mean
         estimate, label = self.estimate(), labels.observed[single]
-        counts = unaudited.count(estimate.distribution[single], label)
+        counts = unaudited.count(estimate.distribution[single], label, labels.keys[single])
         odds = log_odds(estimate.posterior[single].log(), label)
         flag_line = unaudited.line(odds, counts.flagged)
         correct_line = min(unaudited.line(odds, counts.corrected), flag_line)

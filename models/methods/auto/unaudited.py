@@ -15,6 +15,7 @@ Bayes' rule ranks the labels, and two counts draw the lines:
   Jiang and Chuang). Flag about halfway between that and the most noise that the fit allows. Weak
   content flags few: beyond the least noise, no more than it gets right beyond chance.
 - Correct the disagreements of which most are slips, even at the least noise that the fit allows.
+  Where the classes lie well apart, no item is hard, so correct all that are flagged.
 """
 
 from dataclasses import dataclass
@@ -34,6 +35,8 @@ ALWAYS_HARD = 0.0015
 # The fit allows a noise rate until its log likelihood is this far below the best. The least rate
 # decides the corrections, so it takes more proof.
 MOST_DROP, LEAST_DROP = 3.0, 5.0
+# Between these values of `separation`, classes go from touching to well apart.
+TOUCHING, APART = 0.4, 0.5
 _BINS = 60
 _NOISES = torch.linspace(-9, 1.5, 85).sigmoid()
 _SLOPES = torch.logspace(-1, 1.8, 25)
@@ -51,7 +54,7 @@ def fading(audited: int) -> float:
     return float(0.5 ** (audited / HALF_LIFE))
 
 
-def count(distribution: Tensor, label: Tensor) -> Counts:
+def count(distribution: Tensor, label: Tensor, keys: Tensor) -> Counts:
     """`distribution` [items, classes] is out of fold, and each item has one vote, its `label`."""
     first, second = distribution.clamp_min(1e-12).log().topk(2).values.T
     ranks = torch.tensor(rankdata((first - second).numpy()), dtype=torch.float32)
@@ -77,7 +80,23 @@ def count(distribution: Tensor, label: Tensor) -> Counts:
     wanted = max(most + CONTRADICTED_WEIGHT * (contradicted - most) - ALWAYS_HARD, 0)
     flagged = round(len(label) * min(wanted, contradicted, float(_NOISES[least]) + gain))
     mostly_slips = rates[least, best_fit[least]] < 2 * _NOISES[least]
-    return Counts(flagged, min(int(disagreeing[mostly_slips].sum()), flagged))
+    slips = min(int(disagreeing[mostly_slips].sum()), flagged)
+    # Where most rows recur, gaps lie between them whether or not the classes are apart.
+    distinct = len(keys.unique()) > len(keys) / 2
+    gap = separation(first - second, distribution.argmax(1)) if distinct else 0.0
+    apart = (gap - TOUCHING) / (APART - TOUCHING)
+    return Counts(flagged, slips + round((flagged - slips) * min(max(apart, 0), 1)))
+
+
+def separation(margins: Tensor, prediction: Tensor) -> float:
+    """The margins' first decile over their median: 0.2 if classes overlap, and near 1 if a gap
+    lies between them. A large class must not hide a small one, so it is also taken by class."""
+
+    def ratio(own: Tensor) -> float:
+        return float(own.quantile(0.1) / own.median().clamp_min(1e-6))
+
+    by_class = [ratio(margins[prediction == one]) for one in prediction.unique()]
+    return min(ratio(margins), sum(by_class) / len(by_class))
 
 
 def contradicted_share(distribution: Tensor, label: Tensor) -> float:
