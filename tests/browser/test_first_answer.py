@@ -54,6 +54,16 @@ def test_no_rate_is_shown_until_the_quick_check_has_measured_one(page, client, d
     expect(link(page, "Start the quick check")).to_have_count(0)
 
 
+def test_after_an_append_the_page_says_what_its_figures_leave_out(page, client, dataset_id):
+    rows = table_rows(180)[150:]
+    client.append(dataset_id, {name: [row[name] for row in rows] for name in rows[0]})
+    page.goto(f"/#/{dataset_id}")
+    expect(page.get_by_text("leave out 30 newer items")).to_be_visible()
+    button(page, "Score again").click()
+    expect(page.locator(".headline")).to_contain_text("of 180 items")
+    expect(page.get_by_text("newer items")).to_have_count(0)
+
+
 def test_content_that_does_not_predict_the_labels_is_said_to(page, client):
     labels = np.random.default_rng(0).choice(["a", "b", "c"], 150)
     rows = [row | {"label": label} for row, label in zip(table_rows(), labels, strict=True)]

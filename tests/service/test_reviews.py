@@ -150,6 +150,20 @@ def test_an_uploaded_audit_does_not_certify_appended_items(client):
     assert report["calibration"]["audited"] >= 30 and holds(report, truth)
 
 
+def test_the_queue_never_calls_the_work_done_while_appended_items_are_unscored(client):
+    dataset = upload(client, csv_bytes(with_trusted(ROWS[:80], lambda _: True)))
+    review(client, imported(client, dataset)["id"], [{"id": "0", "discard": True}])
+    model = client.train(dataset)
+    review(client, dataset, [{"id": "1", "discard": True}])
+    done = queue(client, model)
+    assert (done["unscored"], done["worth_reviewing"]) == (0, False)
+
+    client.append(dataset, {name: [row[name] for row in ROWS[70:100]] for name in ROWS[0]})
+    behind = queue(client, model)
+    assert (behind["unscored"], behind["worth_reviewing"]) == (20, True)
+    assert "Start a new round" in behind["advice"]
+
+
 def test_a_fully_verified_dataset_is_its_own_audit(client):
     rows = with_trusted(ROWS[:80], lambda _: True)
     report = client.report(client.train(upload(client, csv_bytes(rows), trusted_sample="selected")))

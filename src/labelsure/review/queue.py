@@ -15,7 +15,7 @@ from labelsure.review.audit import QUICK_CHECK, Mask
 from labelsure.review.by_item import ItemReviews
 from labelsure.store import Store, reviews
 from labelsure.store.database import require
-from labelsure.store.tables import ModelRow
+from labelsure.store.tables import DatasetRow, ModelRow
 
 QUEUE_FILE = "queue.arrow"
 # After the quick check, the audit's default share of a queue: before and after the audit is large
@@ -76,6 +76,10 @@ class Queue(BaseModel):
     quick_check: int = Field(
         description=f"The random draws still to review until the audit has {QUICK_CHECK} items."
     )
+    unscored: int = Field(
+        description="The dataset's items that this model lacks, such as those appended since. "
+        "Neither its queue nor its report speaks for them."
+    )
     worth_reviewing: bool
     advice: str
 
@@ -85,20 +89,30 @@ def next_queue(store: Store, model_id: str, request: QueueRequest) -> Queue:
     with store.database.reading() as session:
         model = require(session, ModelRow, model_id)
         standing = reviews.standing(session, model.dataset_id)
+        items = require(session, DatasetRow, model.dataset_id).summary["items"]
     path = store.blobs.fetch(store.blobs.model(model.dataset_id, model_id) / QUEUE_FILE)
     table = pa.ipc.open_file(pa.memory_map(str(path))).read_all()
     # The first format's name for the column.
     names = ["audit_rank" if name == "lot" else name for name in table.column_names]
-    queue = _choose(table.rename_columns(names), model.report, standing, request)
+    unscored = _unscored(items, table["id"], standing)
+    queue = _choose(table.rename_columns(names), model.report, standing, unscored, request)
     with store.database.writing() as session:
         reviews.offer(session, model.dataset_id, {item.id: item.reason for item in queue.items})
     return queue
+
+
+def _unscored(items: int, scored: pa.ChunkedArray, standing: dict[str, reviews.Standing]) -> int:
+    """How many of a dataset's items are neither scored nor discarded."""
+    discarded = [item_id for item_id, review in standing.items() if review.action == "discard"]
+    both = pc.is_in(scored, pa.array(discarded, scored.type)).to_numpy().sum()
+    return items - len(scored) - len(discarded) + int(both)
 
 
 def _choose(
     table: pa.Table,
     report: dict[str, Any],
     standing: dict[str, reviews.Standing],
+    unscored: int,
     request: QueueRequest,
 ) -> Queue:
     reviewed = ItemReviews(table["id"], standing, report["classes"])
@@ -130,7 +144,10 @@ def _choose(
         for entry, reason in zip(table.take(rows).to_pylist(), reasons, strict=True)
     ]
     errors = 1 - confidence[rows] if report["calibrated"] else confidence[rows] < FLAG_THRESHOLD
-    if not drawable.any():
+    if unscored:
+        worth_reviewing = True
+        advice = f"Items that this model lacks: {unscored:,}. Start a new round to score them."
+    elif not drawable.any():
         worth_reviewing, advice = False, "No item is left to review."
     elif not report["calibrated"]:
         worth_reviewing, advice = True, _audit_advice(quick_check, to_calibrate)
@@ -143,6 +160,7 @@ def _choose(
         items=items,
         expected_errors=float(errors.sum()),
         quick_check=quick_check,
+        unscored=unscored,
         worth_reviewing=worth_reviewing,
         advice=advice,
     )

@@ -9,6 +9,8 @@ export class Workspace extends EventTarget {
   dataset = null;
   job = null;
   report = null;
+  /** How many of the dataset's items the report does not speak for. */
+  unscored = 0;
   /** Why the last look at the service failed, if it did. */
   failure = null;
   /** The round of reviews in hand, and how to choose the next. Both outlast a change of tab. */
@@ -37,7 +39,8 @@ export class Workspace extends EventTarget {
     const [dataset, job] = await Promise.all([get(`datasets/${this.id}`), newest("jobs")]);
     // Asked after the job, so that a job that has succeeded is never seen without its model.
     const model = await newest("models");
-    Object.assign(this, { dataset, job, report: model && (await get(`models/${model.id}`)) });
+    Object.assign(this, { dataset, job });
+    if (model) await this.#useModel(model.id);
     this.#follow();
   }
 
@@ -75,9 +78,16 @@ export class Workspace extends EventTarget {
   async #look() {
     const job = isActive(this.job) ? await get(`jobs/${this.job.id}`, { wait: 0.5 }) : null;
     if (this.dataset.status === "importing") this.dataset = await get(`datasets/${this.id}`);
-    if (job?.status === "succeeded") this.report = await get(`models/${job.model_id}`);
+    if (job?.status === "succeeded") await this.#useModel(job.model_id);
     if (job && job.id === this.job.id) this.job = job;
     this.awaitsRound &&= isActive(this.job);
+  }
+
+  async #useModel(id) {
+    const report = await get(`models/${id}`);
+    // Discarded items are missing from a report too, and the queue tells the two apart.
+    const queue = report.items < this.dataset.items && get(`models/${id}/queue`, { budget: 0 });
+    Object.assign(this, { report, unscored: queue ? (await queue).unscored : 0 });
   }
 
   #changed() {

@@ -1,7 +1,7 @@
 // The progress of an import or a job, or why there is no new model.
 
 import { fill, h } from "../dom.js";
-import { duration, percent, sentence } from "../format.js";
+import { count, duration, percent, sentence } from "../format.js";
 import { action, notice } from "../widgets.js";
 import { isActive } from "../workspace.js";
 
@@ -39,13 +39,17 @@ export function jobStatus(workspace) {
 }
 
 function outcome(workspace) {
-  const { dataset, job, report } = workspace;
+  const { dataset, job, report, unscored } = workspace;
   const start = (name, options) => action("button", name, () => workspace.train(options));
   if (dataset.status === "failed") return null;
   if (job?.status === "failed") {
     const automatic = job.options.method !== "auto" && start("Use the automatic method", {});
     const again = start("Try again", job.options);
     return notice("error", `Scoring failed. ${job.error}`, automatic, again);
+  }
+  if (unscored) {
+    const text = `These scores and figures leave out ${count(unscored, "newer item")}.`;
+    return notice("warning", text, start("Score again"));
   }
   if (report) return null;
   const text = job?.status === "cancelled" ? "Scoring was cancelled." : "It is not scored yet.";
