@@ -32,6 +32,8 @@ HALF_LIFE = 15
 CONTRADICTED_WEIGHT = 0.55
 # ...less this share of all labels, which are that hard even in a clean dataset.
 ALWAYS_HARD = 0.0015
+# The fit misses the errors on hard items, so each that it is sure of earns this many flags.
+FLAGS_PER_SLIP = 2
 # The fit allows a noise rate until its log likelihood is this far below the best. The least rate
 # decides the corrections, so it takes more proof.
 MOST_DROP, LEAST_DROP = 3.0, 5.0
@@ -77,7 +79,8 @@ def count(distribution: Tensor, label: Tensor, keys: Tensor) -> Counts:
 
     gain = max(guessing - float(disagreeing.sum()) / len(label), 0)
     contradicted = contradicted_share(distribution, label)
-    wanted = max(most + CONTRADICTED_WEIGHT * (contradicted - most) - ALWAYS_HARD, 0)
+    halfway = most + CONTRADICTED_WEIGHT * (contradicted - most) - ALWAYS_HARD
+    wanted = max(halfway, FLAGS_PER_SLIP * float(_NOISES[least]))
     flagged = round(len(label) * min(wanted, contradicted, float(_NOISES[least]) + gain))
     mostly_slips = rates[least, best_fit[least]] < 2 * _NOISES[least]
     slips = min(int(disagreeing[mostly_slips].sum()), flagged)
