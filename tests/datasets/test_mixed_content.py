@@ -97,6 +97,29 @@ def test_columns_that_would_mislead_are_left_out_with_their_reasons(read):
     assert all(reason in unused[name] for name, (_, reason) in expected.items())
 
 
+FROM_LABEL = {
+    "subclass": lambda at, label: f"{label[0]}{at % 4}",
+    "group": lambda at, label: "outdoors" if label != "food" else "indoors",
+    "partly filled": lambda at, label: label[0].upper() if at % 4 else "",
+    "filled for one class": lambda at, label: at * 1.5 if label == "food" else "",
+}
+
+
+@pytest.mark.parametrize("made", FROM_LABEL)
+def test_a_column_that_was_filled_in_from_the_labels_is_left_out_beside_a_text(read, made):
+    def with_desk(labels):
+        desks = (FROM_LABEL[made](at, label) for at, label in enumerate(labels))
+        rows = [row | {"desk": desk} for row, desk in zip(tickets(), desks, strict=True)]
+        return read(csv_bytes(rows)).summary
+
+    given = [row["label"] for row in tickets()]
+    leaking = with_desk(given)
+    assert leaking.columns.unused.keys() == {"desk"}
+    assert "'desk' is not used" in leaking.warnings[0]
+    # One that disagrees with a few labels is evidence against them.
+    assert "desk" in with_desk(given[1:7] + given[6:]).columns.features
+
+
 def test_a_column_that_describes_the_votes_costs_no_vote(read):
     rows = [
         row | {"annotator": who, "seconds": at + ord(who) / 7, "remark": f"{who} saw this at {at}"}

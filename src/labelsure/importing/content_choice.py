@@ -38,19 +38,24 @@ def choose_content(
         unused.update({name: reason for name in names if (reason := reason_for(name))})
         return [name for name in names if name not in unused]
 
+    def sift_leaks(names: list[str], reason_for: Callable[[str], str | None]) -> list[str]:
+        kept = sift(names, reason_for)
+        raw.warnings += [
+            f"The column {name!r} is not used as a feature, because {unused[name]}. "
+            "To use it, list it in the mapping's `features`."
+            for name in names
+            if name in unused
+        ]
+        return kept
+
     spare = spare_columns(table, roles)
     if raw.image_files and not roles.image:
         roles.image = next((name for name in spare if sniffing.names_images(table[name])), None)
         spare = [name for name in spare if name != roles.image]
     leak_in = partial(misleading.gives_label_away, table, labels=labels, classes=classes)
-    spare = sift(
+    spare = sift_leaks(
         spare, lambda name: leak_in(name, is_only=len(spare) == 1 and not roles.names_content)
     )
-    raw.warnings += [
-        f"The column {name!r} is not used as a feature, because {reason}. "
-        "To use it, list it in the mapping's `features`."
-        for name, reason in unused.items()
-    ]
 
     top = table[:_SAMPLE]
     ids = cells.codes(cells.parse(top[roles.id], cells.to_text)) if roles.id else None
@@ -65,6 +70,13 @@ def choose_content(
         # These columns stand beside other content, so a doubtful one costs little to leave out.
         spare = sift(
             [name for name in spare if name not in unused], partial(misleading.is_metadata, table)
+        )
+        main_text = None if roles.names_content else texts[0]
+        spare = sift_leaks(
+            spare,
+            lambda name: (
+                None if name == main_text else misleading.follows_label(table, name, labels)
+            ),
         )
         if ids is not None:
             main = [*filter(None, [roles.image]), *roles.texts]

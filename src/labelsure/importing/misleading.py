@@ -1,6 +1,7 @@
 """Columns that would mislead a model. Each check returns its reason, or None."""
 
 import re
+from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
@@ -26,18 +27,36 @@ _ID_WORDS = re.compile(r"(^|_)(ids?|idx|uuid|guid|hash)\d*$")
 # A column is a set of labels when this share of its values says so.
 _MOST = 0.8
 _SAMPLE = 20_000
+_FEWEST_ROWS = 20
+_ROWS_A_VALUE = 4
 
 
 def gives_label_away(
     table: pa.Table, name: str, *, labels: NDArray[np.object_], classes: set[str], is_only: bool
 ) -> str | None:
     column = table[name]
-    if pa.types.is_nested(column.type) or len(column[:1000].unique()) > 3 * len(classes) + 1:
+    if pa.types.is_nested(column.type):
         return None
-    if _holds_labels(name, column, classes):
+    if len(column[:1000].unique()) <= 3 * len(classes) + 1 and _holds_labels(name, column, classes):
         return "it looks like another set of labels"
-    if not is_only and _mirrors(column, labels):
+    if not is_only and any(
+        _decides(counts) and _decides(counts.T) for counts in _cross_tables(column, labels)
+    ):
         return "it is the label under other names"
+    return None
+
+
+def follows_label(table: pa.Table, name: str, labels: NDArray[np.object_]) -> str | None:
+    """For a column beside a text or an image: a subclass, or a group of classes.
+
+    People's labels do not agree with real content in every row. A column that does was filled in
+    from them, and would vouch for the wrong ones too. In a plain table it may be the rule that
+    made the labels, so it stays.
+    """
+    if pa.types.is_nested(table[name].type):
+        return None
+    if any(_decides(counts) or _decides(counts.T) for counts in _cross_tables(table[name], labels)):
+        return "it follows the label without exception, so it would hide the wrong ones"
     return None
 
 
@@ -99,19 +118,31 @@ def varying_by_vote(
     }
 
 
-def _mirrors(column: pa.ChunkedArray, labels: NDArray[np.object_]) -> bool:
-    """Whether each value goes with one class, and each class with one value."""
+def _cross_tables(
+    column: pa.ChunkedArray, labels: NDArray[np.object_]
+) -> Iterator[NDArray[np.int64]]:
+    """Counts [values, classes] of every cell, of the filled ones, and of filled against empty."""
     rows = np.flatnonzero(labels.astype(bool))
     rows = rows[:: len(rows) // _SAMPLE + 1]
-    if len(rows) < 20:
-        return False
-    values, classes = cells.distinct(column.take(rows))[1], cells.codes(labels[rows])
-    counts = np.zeros((values.max() + 1, classes.max() + 1))
-    np.add.at(counts, (values, classes), 1)
-    # Against the rows outside the largest class, which any column would get right.
-    stray = len(rows) - min(counts.max(0).sum(), counts.max(1).sum())
-    others = len(rows) - counts.sum(0).max()
-    return bool(others >= 5 and stray <= 0.01 * others)
+    column, classes = column.take(rows), cells.codes(labels[rows])
+    values, filled = cells.distinct(column)[1], np.asarray(column.is_valid(), bool)
+    readings = [(values, classes)]
+    if not filled.all():
+        readings += [(values[filled], classes[filled]), (filled.astype(np.int32), classes)]
+    for value, label in readings:
+        # Where values hardly recur, they go with one class by chance.
+        if len(value) >= max(_FEWEST_ROWS, _ROWS_A_VALUE * len(np.unique(value))):
+            counts = np.zeros((value.max() + 1, label.max() + 1), np.int64)
+            np.add.at(counts, (value, label), 1)
+            yield counts
+
+
+def _decides(counts: NDArray[np.int64]) -> bool:
+    """Whether a row of the table tells its column, with next to no exception."""
+    exceptions = counts.sum() - counts.max(1).sum()
+    # Against the cases outside the largest column, which any guess would get right.
+    others = counts.sum() - counts.sum(0).max()
+    return bool(others >= 5 and exceptions <= 0.01 * others)
 
 
 def _holds_labels(name: str, column: pa.ChunkedArray, classes: set[str]) -> bool:
