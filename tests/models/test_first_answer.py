@@ -150,3 +150,11 @@ def test_contradicted_labels_are_counted_class_by_class():
 @pytest.mark.parametrize(("count", "line"), [(0, -4), (1, -2), (2, 0), (3, 0), (4, 3)])
 def test_the_line_keeps_equal_odds_together_and_stays_near_even(count, line):
     assert unaudited.line(torch.tensor([-3.0, -1, 2, 2, 6]), count) == line
+
+
+def test_only_weak_content_draws_the_matrix_towards_uniform_noise():
+    labels, predicted = make_labels([0, 1] * 20), torch.eye(2).repeat(20, 1)
+    assert unaudited.shrinkage(predicted, labels) == 0
+    # 9 of 40 is 0.45 of a guess's 20.
+    predicted[:9] = 1 - predicted[:9]
+    assert unaudited.shrinkage(predicted, labels) == pytest.approx(1)

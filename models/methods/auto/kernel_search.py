@@ -134,6 +134,9 @@ def _candidates(
         _label_free_metric((sample - centre).nan_to_num_(0)),
         *_relevance_metrics((features[weighed] - centre).nan_to_num_(0), targets[weighed]),
     ]
+    # Whitening has helped every lone embedding, but it can hurt a difference between two.
+    if len(views) > 1 and metrics[0].ndim == 2:
+        metrics.append(torch.ones(len(centre)))
     for metric in metrics:
         placement = Placement(torch.tensor(view), centre, metric, torch.tensor(0.5).sqrt())
         points = replace(placement, view=torch.tensor(0))([features[searched]])

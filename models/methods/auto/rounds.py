@@ -82,6 +82,8 @@ class Rounds:
         self._trusted = rows_of(trusted)
         self._representative = rows_of(random | (trusted & ~labels.voted))
         self._unbiased = _thinned(rows_of(random | checks.fairly_queued(labels)))
+        audited = torch.cat([self._representative, self._unbiased]).unique()
+        self._unaudited_part = unaudited.fading(len(audited))
 
         self._states = []
         for fold, trusted_head in enumerate(heads.fit_on(self._trusted, shares[self._trusted])):
@@ -120,7 +122,7 @@ class Rounds:
         labels, bayes = self._labels, self._combined_prior
         # Several votes on an item check each other.
         single = labels.vote_count == 1
-        part = unaudited.fading(len(torch.cat([self._representative, self._unbiased]).unique()))
+        part = self._unaudited_part
         if not single.any() or part < 1e-3:
             return 0.5
         self.combined_weights = bayes.mean
@@ -236,10 +238,11 @@ class Rounds:
             posterior = with_trusted(
                 (content + several * labels.counts()).softmax(1), labels.trusted
             )
+        shrinkage = self._unaudited_part * unaudited.shrinkage(content, labels)
         # EM would drift away from a posterior that was fitted to an audit, so it takes one step.
         anchored = self._started and len(self._unbiased) > 0
         for _ in range(1 if anchored else EM_STEPS):
-            noise, fitted_to = noise.refitted(votes, posterior), posterior
+            noise, fitted_to = noise.refitted(votes, posterior, shrinkage), posterior
             each = noise.likelihood(votes, posterior[votes.item]).log()
             scores = content + sum_by(votes.item, each, len(rows))
             posterior = with_trusted(scores.softmax(1), labels.trusted)

@@ -24,6 +24,7 @@ import torch
 from scipy.stats import rankdata
 from torch import Tensor
 
+from labelsure.models.labels import Labels
 from labelsure.models.numerics.indexing import rows_of, sum_by
 
 # This many audited items halve the part that these counts play.
@@ -39,6 +40,8 @@ FLAGS_PER_SLIP = 2
 MOST_DROP, LEAST_DROP = 3.0, 5.0
 # Between these values of `separation`, classes go from touching to well apart.
 TOUCHING, APART = 0.4, 0.5
+# Content is weak if it disagrees with the labels this share as often as a guess would.
+WEAK_CONTENT = 0.45
 _BINS = 60
 _NOISES = torch.linspace(-9, 1.5, 85).sigmoid()
 _SLOPES = torch.logspace(-1, 1.8, 25)
@@ -56,6 +59,25 @@ def fading(audited: int) -> float:
     return float(0.5 ** (audited / HALF_LIFE))
 
 
+def shrinkage(log_distribution: Tensor, labels: Labels) -> float:
+    """Pseudo-counts for each vote that draw the transition matrix towards uniform noise.
+
+    Where the content often disagrees with lone votes, the matrix would mostly learn which classes
+    the content confuses.
+    """
+    single = labels.vote_count == 1
+    label = labels.observed[single]
+    if len(label.unique()) < 2:
+        return 0.0
+    disagreeing = float((log_distribution[single].argmax(1) != label).float().mean())
+    return float(single.float().mean()) * (disagreeing / _guessing(label) / WEAK_CONTENT) ** 6
+
+
+def _guessing(label: Tensor) -> float:
+    """How often a guess disagrees with the label, if classes are guessed at their base rates."""
+    return 1 - float((label.bincount() / len(label)).square().sum())
+
+
 def count(distribution: Tensor, label: Tensor, keys: Tensor) -> Counts:
     """`distribution` [items, classes] is out of fold, and each item has one vote, its `label`."""
     first, second = distribution.clamp_min(1e-12).log().topk(2).values.T
@@ -66,7 +88,7 @@ def count(distribution: Tensor, label: Tensor, keys: Tensor) -> Counts:
     sureness = sum_by(bins, torch.special.ndtri(0.5 + share / 2), _BINS) / items.clamp_min(1)
     disagreeing = bins[distribution.argmax(1) != label].bincount(minlength=_BINS)
 
-    guessing = 1 - float((label.bincount() / len(label)).square().sum())
+    guessing = _guessing(label)
     # Where the content is least sure, two classes are in play at the least.
     chances = _CHANCES[_CHANCES.le(max(guessing + 0.05, 0.5))]
     noise, chance = _NOISES[:, None, None, None], chances[:, None, None]

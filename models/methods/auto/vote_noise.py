@@ -66,13 +66,18 @@ class VoteNoise:
         total = (self.annotator_counts[votes.annotator] - own).clamp_min(0)
         return (agreeing + self.shared_strength * shared) / (total + self.shared_strength)
 
-    def refitted(self, votes: Votes, posterior: Tensor) -> "VoteNoise":
-        """One maximisation step of EM. `votes.confidence` is a centred score, 0 where absent."""
+    def refitted(self, votes: Votes, posterior: Tensor, shrinkage: float = 0.0) -> "VoteNoise":
+        """One maximisation step of EM. `votes.confidence` is a centred score, 0 where absent.
+
+        `shrinkage` adds that many pseudo-counts to the matrix for each vote.
+        """
+        classes = posterior.shape[1]
+        prior_votes = PRIOR_VOTES * classes + shrinkage * len(votes) / classes
         beliefs = posterior[votes.item]
         right = beliefs[torch.arange(len(votes)), votes.label]
         fitted = replace(
             self,
-            transition=smoothed(vote_table(posterior, votes), PRIOR_VOTES * posterior.shape[1]),
+            transition=smoothed(vote_table(posterior, votes), prior_votes),
         )
         base = (beliefs @ fitted.transition.diagonal()).logit(1e-4)
         named = votes.annotator >= 0

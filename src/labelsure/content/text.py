@@ -1,5 +1,6 @@
 """An item's texts, one a column."""
 
+import itertools
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Self
 
@@ -30,13 +31,16 @@ from labelsure.settings import Settings
 # A column is long if this share of its texts need several windows.
 _LONG_SHARE = 0.1
 _SAMPLE = 1000
+# Pairs grow with the square of the columns, so only this many are related to each other.
+MOST_RELATED = 3
 
 
 class Text(Pretrained):
     """The first column is the main text. A batch's values are [items, columns] strings or None.
 
     A text's view is the mean of its windows' vectors. A mean blurs what one passage says, so a
-    column of long texts also has views of their openings and their endings.
+    column of long texts also has views of their openings and their endings. A label may be about
+    how two texts relate, so each pair of columns has views of that.
     """
 
     kind = "text"
@@ -129,7 +133,11 @@ class Text(Pretrained):
         by_key = {text_key(passage): passage for passage in passages or ["."]}
 
         def views(vectors: NDArray[np.float16]) -> Views:
-            return {view: _means(vectors, each_item) for view, each_item in places.items()}
+            found = {view: _means(vectors, each_item) for view, each_item in places.items()}
+            for first, second in itertools.combinations(self.columns[:MOST_RELATED], 2):
+                relations = _relations(found[first], found[second])
+                found |= {f"{first}, {second} ({how})": view for how, view in relations.items()}
+            return found
 
         def read(keys: Iterable[int]) -> Iterator[tuple[int, str]]:
             return ((key, by_key[key]) for key in keys)
@@ -151,6 +159,15 @@ class Text(Pretrained):
     ) -> list[dict[str, Any]]:
         texts = (clean_text(row.get(self.columns[0])) for row in rows)
         return [{"text": text} for text in texts]
+
+
+def _relations(first: NDArray[np.float32], second: NDArray[np.float32]) -> Views:
+    """Of unit vectors. The difference keeps the pair's order, which entailment depends on."""
+    return {
+        "difference": first - second,
+        "distance": np.abs(first - second),
+        "similarity": (first * second).sum(1, keepdims=True),
+    }
 
 
 def _means(vectors: NDArray[np.float16], places: list[list[int]]) -> NDArray[np.float32]:
