@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import torch
 
+from labelsure.datasets import cells
 from labelsure.datasets.dataset import Dataset
 from labelsure.models.card import Card
 from labelsure.models.labels import Labels
@@ -15,6 +16,9 @@ from labelsure.review.by_item import ItemReviews
 from labelsure.scoring.labels import content_order, to_labels
 from labelsure.store import Store, reviews
 from labelsure.store.tables import DatasetRow
+
+# Separate people disagree on at least this share of the items that several of them label.
+_LEAST_DISAGREEMENT = 0.02
 
 
 def current_labels(
@@ -32,7 +36,7 @@ def current_labels(
     uploaded = pc.is_valid(items["trusted_label"]).to_numpy() & (row.trusted_sample == "random")
     trusted = pc.coalesce(reviewed.label, items["trusted_label"])
     items = items.set_column(items.column_names.index("trusted_label"), "trusted_label", trusted)
-    labels = to_labels(items, dataset.votes, card)
+    labels = to_labels(items, _without_copies(dataset.votes), card)
 
     voted, kept = labels.voted.numpy(), ~reviewed.discarded
     # Discarded items are ranked too, so that a discard moves no other item's rank.
@@ -59,6 +63,23 @@ def current_labels(
     order = order[kept[order]]
     items = items.append_column("audit_rank", [ranks]).take(order)
     return items.append_column("stored_row", [order]), labels.take(torch.tensor(order))
+
+
+def _without_copies(votes: pa.Table) -> pa.Table:
+    """Anonymous votes that hardly ever disagree are repeated rows, as from two exports joined.
+
+    Counted as agreement, they would make every label look right.
+    """
+    rows = np.flatnonzero(votes["annotator"].is_null())
+    items, labels = np.asarray(votes["item"])[rows], cells.column_codes(votes["label"])[rows]
+    if not (repeated := (np.bincount(items) > 1).sum()):
+        return votes
+    first = np.unique(np.stack([items, labels]), axis=1, return_index=True)[1]
+    if (np.bincount(items[first]) > 1).sum() >= _LEAST_DISAGREEMENT * repeated:
+        return votes
+    kept = np.ones(len(votes), bool)
+    kept[np.delete(rows, first)] = False
+    return votes.filter(kept)
 
 
 def _by_id(ids: pa.ChunkedArray, values: dict[str, float]) -> audit.Numbers:
