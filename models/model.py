@@ -28,6 +28,9 @@ from labelsure.models.upgrade import upgraded
 _CHUNK_ITEMS, _CHUNK_VALUES = 16_384, 2**25
 _FALLBACK = "/fallback"
 
+# By view, [items] marks those with so little of it that the rest would be made up.
+PartialViews = dict[str, Tensor]
+
 
 @dataclass(frozen=True)
 class Model:
@@ -36,19 +39,32 @@ class Model:
     # Scores the items that have the main content and lack an essential view.
     fallback: "Model | None" = None
 
-    def score(self, examples: Examples, labels: Labels) -> Scores:
+    def score(
+        self, examples: Examples, labels: Labels, partial_views: PartialViews | None = None
+    ) -> Scores:
         """The one scorer, for a whole dataset and for a single request alike."""
         rows, examples = torch.arange(len(labels)), prepared(self.card, examples, labels)
-        return self.finish(self.estimate(examples, labels, rows, silent), examples, labels)
+        estimate = self.estimate(examples, labels, rows, silent)
+        return self.finish(estimate, examples, labels, partial_views)
 
-    def finish(self, estimate: Estimate, examples: Examples, labels: Labels) -> Scores:
+    def finish(
+        self,
+        estimate: Estimate,
+        examples: Examples,
+        labels: Labels,
+        partial_views: PartialViews | None = None,
+    ) -> Scores:
         """For examples that `prepared` returned."""
-        incomplete = examples.lacks(self.card.essential_views)
+        incomplete, partial_views = examples.lacks(self.card.essential_views), partial_views or {}
+        relied_on = self.card.views if len(self.card.views) == 1 else self.card.essential_views
+        for name in partial_views.keys() & set(relied_on):
+            incomplete |= partial_views[name]
         scores = to_scores(estimate, labels, self.card, incomplete)
         if self.fallback:
             rows = rows_of(incomplete & ~examples.lacks(self.fallback.card.views))
             if len(rows):
-                scores.put(rows, self.fallback.score(examples.take(rows), labels.take(rows)))
+                own = {name: marks[rows] for name, marks in partial_views.items()}
+                scores.put(rows, self.fallback.score(examples.take(rows), labels.take(rows), own))
         return scores
 
     def estimate(

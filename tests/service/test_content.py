@@ -46,6 +46,28 @@ def test_a_large_offset_costs_no_precision(client, spell):
         assert one["distribution"] == pytest.approx(stored[str(at)]["distribution"], abs=1e-3)
 
 
+def test_a_label_is_not_doubted_on_table_columns_that_the_instance_left_out(client):
+    points = np.random.default_rng(0).normal(size=(200, 6)).round(3)
+    cells = [{f"x{at}": value for at, value in enumerate(point)} for point in points.tolist()]
+    rows = [one | {"label": "ab"[one["x0"] > 0.5]} for one in cells]
+    model = client.train(upload(client, csv_bytes(rows)))
+
+    def doubted(features, label):
+        (score,) = client.score(model, [{"features": features, "label": label}])
+        return score["flagged"], score["corrected_label"] != label
+
+    assert doubted({"x1": 0}, "a") == doubted({"x1": 0}, "b") == (False, False)
+    assert doubted({"x0": 2, "x1": 0, "x2": 0, "x3": 0, "x4": 0}, "a") == (True, True)
+
+
+def test_anonymous_rows_that_only_ever_repeat_do_not_vouch_for_each_other(client):
+    def flagged(rows):
+        scores = stored_scores(client, client.train(upload(client, csv_bytes(rows))))
+        return {own for own, score in scores.items() if score["flagged"]}
+
+    assert flagged(table_rows() * 2) == flagged(table_rows()) != set()
+
+
 def test_a_model_is_not_scored_with_features_of_another_version(client, tmp_path):
     model = client.train(upload(client, csv_bytes(table_rows())))
     with (

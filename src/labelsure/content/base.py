@@ -139,6 +139,10 @@ class Content(BaseModel):
     @abstractmethod
     def prepare(self, batch: Batch, settings: Settings) -> Prepared: ...
 
+    def partial_views(self, batch: Batch) -> dict[str, NDArray[np.bool_]]:
+        """By view, the instances that have much less of it than the training items had."""
+        return {}
+
     @abstractmethod
     def preview(
         self, rows: list[dict[str, Any]], keys: Keys, stored: StoredItems, size: PreviewSize

@@ -39,6 +39,8 @@ from labelsure.settings import Settings
 
 # A list of this many numbers is an embedding. In one view it would drown the columns beside it.
 _WIDE = 32
+# An instance is partial if it has less than this share of the cells that training items have.
+_ENOUGH = 0.8
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]?\d+)?")
 
 
@@ -47,6 +49,8 @@ class TableView(BaseModel):
     columns: list[str]
     # A `TableEncoder`.
     encoder: dict[str, Any]
+    # All but a twentieth of the training items had this many cells filled.
+    usual_cells: float = 0
 
 
 class Table(Content):
@@ -126,17 +130,18 @@ class Table(Content):
                 values = select(batch.values, self.features, features)
                 encoder = TableEncoder.fit(*values, precise_places(features)).model_dump()
                 columns = [feature.name for feature in features]
-                views.append(TableView(name=name, columns=columns, encoder=encoder))
+                counts = _cell_counts(values)
+                usual = float(np.quantile(counts[counts > 0], 0.05)) if counts.any() else 0
+                views.append(
+                    TableView(name=name, columns=columns, encoder=encoder, usual_cells=usual)
+                )
         return self.model_copy(update={"views": tuple(views)})
 
     def prepare(self, batch: Batch, settings: Settings) -> Prepared:
         from labelsure.models.encoders.table import TableEncoder
 
         def encoded(view: TableView) -> NDArray[np.float32]:
-            names = set(view.columns)
-            values = select(
-                batch.values, self.features, [f for f in self.features if f.name in names]
-            )
+            values = self._values(batch, view)
             rows = TableEncoder(**view.encoder).encode(*values).numpy()
             if not (self.alone and len(self.views) == 1):
                 rows[~_filled(values)] = np.nan
@@ -146,6 +151,16 @@ class Table(Content):
             return {view.name: encoded(view) for view in self.views}
 
         return Prepared(None, views)
+
+    def partial_views(self, batch: Batch) -> dict[str, NDArray[np.bool_]]:
+        return {
+            view.name: _cell_counts(self._values(batch, view)) < _ENOUGH * view.usual_cells
+            for view in self.views
+        }
+
+    def _values(self, batch: Batch, view: TableView) -> TableValues:
+        names = set(view.columns)
+        return select(batch.values, self.features, [f for f in self.features if f.name in names])
 
     def preview(
         self, rows: list[dict[str, Any]], keys: Keys, stored: StoredItems, size: PreviewSize
@@ -161,6 +176,13 @@ def _filled(values: TableValues) -> NDArray[np.bool_]:
     has_number = ~np.isnan(np.fmax.reduce(values.numbers, axis=1, initial=np.nan))
     filled: NDArray[np.bool_] = has_number | values.categories.astype(bool).any(1)
     return filled
+
+
+def _cell_counts(values: TableValues) -> NDArray[np.int64]:
+    counts: NDArray[np.int64] = (~np.isnan(values.numbers)).sum(1) + values.categories.astype(
+        bool
+    ).sum(1)
+    return counts
 
 
 def _as_uploaded(feature: FeatureColumn, text: str | None) -> float | str | None:

@@ -31,7 +31,13 @@ class Scorer:
         card = self._model.card
         batches, items, votes = self._reader.read(instances)
         examples = build_examples(self.contents, batches, card.options, self._settings, encode_now)
-        return to_table(self._model.score(examples, to_labels(items, votes, card)), card)
+        partial_views = {
+            name: torch.from_numpy(marks)
+            for content, batch in zip(self.contents, batches, strict=True)
+            for name, marks in content.partial_views(batch).items()
+        }
+        labels = to_labels(items, votes, card)
+        return to_table(self._model.score(examples, labels, partial_views), card)
 
 
 @cached(LRUCache(WARM_MODELS), key=lambda folder, _: folder, condition=threading.Condition())
