@@ -15,7 +15,9 @@ from labelsure.models.method import Fitted, Task, joined
 from labelsure.models.methods import method_named
 from labelsure.models.model import Model, prepared
 from labelsure.models.networks import outputs
+from labelsure.models.noise_floor import votes_are_copied
 from labelsure.models.numerics.indexing import rows_of
+from labelsure.models.options import AutoOptions
 from labelsure.models.predictability import predicted_classes
 from labelsure.models.progress import Progress, part
 from labelsure.models.scores import Scores
@@ -23,6 +25,10 @@ from labelsure.models.scores import Scores
 # A view is essential if it has this much weight, and few training items lack it.
 ESSENTIAL_WEIGHT = 0.1
 RARELY_MISSING = 0.05
+_COPIED = (
+    "Votes that all agree count as one. They are wrong together more often than independent votes "
+    "could be, as when one annotator accepts another's label."
+)
 
 
 @dataclass(frozen=True)
@@ -51,7 +57,7 @@ def train(
     card: Card, examples: Examples, labels: Labels, progress: Progress, **resources: Any
 ) -> Trained:
     """For a dataset that passed `check`. `resources` are the optional fields of `Task`."""
-    rows = training_rows(labels)
+    rows, given_card, given_examples = training_rows(labels), card, examples
     known, card = labels.take(rows), card.model_copy()
     card.views = examples.balancing_scales()
     card.features = sum(view.shape[1] for view in examples.views.values())
@@ -76,6 +82,13 @@ def train(
     if len(rest):
         parts.append(model.estimate(examples, labels, rest, part(progress, 0.95, 1)))
     estimate = joined(parts, torch.cat([scored, rest]).argsort())
+
+    if isinstance(card.options, AutoOptions) and votes_are_copied(
+        estimate.distribution[rows], known
+    ):
+        again = train(given_card, given_examples, labels.without_repeats(), progress, **resources)
+        again.fitted.warnings.append(_COPIED)
+        return again
 
     predicted = predicted_classes(estimate.distribution, task, fitted.in_sample)
     card.unpredicted_classes = rows_of(~predicted).tolist()

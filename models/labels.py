@@ -6,7 +6,7 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from labelsure.models.numerics.indexing import rows_of
+from labelsure.models.numerics.indexing import firsts, rows_of
 
 FEW_ITEMS = 2
 
@@ -79,6 +79,11 @@ class Labels:
         kept = votes.where(votes.label >= 0)
         return replace(self, classes=len(classes), votes=kept, trusted=place[self.trusted])
 
+    def without_repeats(self) -> "Labels":
+        """With one vote, the first annotator's, on each item whose votes all agree."""
+        votes = self.votes.where(self.votes.annotator.argsort(stable=True))
+        return replace(self, votes=votes.where(firsts(votes.item) | ~self.unanimous[votes.item]))
+
     def scarce_classes(self) -> Tensor:
         """[classes]: whether it has too few items to check a label against."""
         return ((self.counts() + self.shares()) > 0).sum(0) <= FEW_ITEMS
@@ -104,6 +109,10 @@ class Labels:
     @cached_property
     def voted(self) -> Tensor:
         return self.vote_count > 0
+
+    @cached_property
+    def unanimous(self) -> Tensor:
+        return (self.counts() > 0).sum(1) == 1
 
     @cached_property
     def audited(self) -> Tensor:

@@ -43,7 +43,7 @@ def to_scores(estimate: Estimate, labels: Labels, card: Card, incomplete: Tensor
     confidence = at_label(estimate.posterior, label).clamp_max(HIGHEST_CONFIDENCE)
     undecided = torch.isin(label, torch.tensor(card.scarce_classes))
     # Where the content says nothing, only another vote can speak against a label.
-    unanimous = (labels.counts() > 0).sum(1) == 1
+    unanimous = labels.unanimous
     unopposed = torch.isin(label, torch.tensor(card.unpredicted_classes)) & unanimous
     blind = incomplete | (len(card.unpredicted_classes) == labels.classes)
     undecided |= blind & unanimous & (confidence < UNDECIDED)

@@ -140,6 +140,23 @@ def test_one_item_with_many_votes_does_not_speak_for_the_others():
     assert (flagged == (label != truth))[1:].mean() > 0.96
 
 
+@pytest.mark.parametrize("second", ["copies", "mends a tenth", "votes alone"])
+def test_an_annotator_who_accepts_anothers_labels_does_not_vouch_for_them(second):
+    points, truth, first = blobs(500, classes=2, rate=0.1)
+    label = {
+        "copies": first,
+        "mends a tenth": np.where(np.arange(500) % 10, first, truth),
+        "votes alone": noise.symmetric(truth, 0.1, np.random.default_rng(5)),
+    }[second]
+    who = {"item": np.tile(np.arange(500), 2), "annotator": np.repeat([0, 1], 500)}
+    flagged, _, report = score(points, np.append(first, label), **who)
+    assert any("count as one" in warning for warning in report.warnings) == (
+        second != "votes alone"
+    )
+    if second != "votes alone":
+        assert flagged[(first != truth) & (label != truth)].mean() > 0.85
+
+
 def test_contradicted_labels_are_counted_class_by_class():
     # Class 0's items average 0.5 for it, and class 1's 0.75.
     first = torch.tensor([0.9, 0.8, 0.2, 0.1, 0.1, 0.1, 0.4, 0.4])

@@ -1,13 +1,7 @@
 """How many labels to flag and to correct, until an audit says.
 
 Labels alone cannot show how many of them are wrong, because a hard item looks like a mislabelled
-one. But hard items thin out as the content grows surer, and slips do not. So the rate of
-disagreement between content and label is fitted as
-
-    noise + (chance - noise) * 2 * sigmoid(-slope * sureness),
-
-where sureness is the half-normal quantile of an item's rank by its margin. `noise` is only the part
-that the content can see. Consistent errors escape it, so it is never reported.
+one. `noise_floor` fits a range for the part that the content can see.
 
 Bayes' rule ranks the labels, and two counts draw the lines:
 
@@ -20,12 +14,11 @@ Bayes' rule ranks the labels, and two counts draw the lines:
 
 from dataclasses import dataclass
 
-import torch
-from scipy.stats import rankdata
 from torch import Tensor
 
 from labelsure.models.labels import Labels
-from labelsure.models.numerics.indexing import rows_of, sum_by
+from labelsure.models.noise_floor import fit_floor, guessing, margins_of
+from labelsure.models.numerics.indexing import sum_by
 
 # This many audited items halve the part that these counts play.
 HALF_LIFE = 15
@@ -35,17 +28,10 @@ CONTRADICTED_WEIGHT = 0.55
 ALWAYS_HARD = 0.0015
 # The fit misses the errors on hard items, so each that it is sure of earns this many flags.
 FLAGS_PER_SLIP = 2
-# The fit allows a noise rate until its log likelihood is this far below the best. The least rate
-# decides the corrections, so it takes more proof.
-MOST_DROP, LEAST_DROP = 3.0, 5.0
 # Between these values of `separation`, classes go from touching to well apart.
 TOUCHING, APART = 0.4, 0.5
 # Content is weak if it disagrees with the labels this share as often as a guess would.
 WEAK_CONTENT = 0.45
-_BINS = 60
-_NOISES = torch.linspace(-9, 1.5, 85).sigmoid()
-_SLOPES = torch.logspace(-1, 1.8, 25)
-_CHANCES = torch.tensor([0.5, 0.65, 0.8, 0.95])
 _FARTHEST = 30.0
 
 
@@ -70,45 +56,22 @@ def shrinkage(log_distribution: Tensor, labels: Labels) -> float:
     if len(label.unique()) < 2:
         return 0.0
     disagreeing = float((log_distribution[single].argmax(1) != label).float().mean())
-    return float(single.float().mean()) * (disagreeing / _guessing(label) / WEAK_CONTENT) ** 6
-
-
-def _guessing(label: Tensor) -> float:
-    """How often a guess disagrees with the label, if classes are guessed at their base rates."""
-    return 1 - float((label.bincount() / len(label)).square().sum())
+    return float(single.float().mean()) * (disagreeing / guessing(label) / WEAK_CONTENT) ** 6
 
 
 def count(distribution: Tensor, label: Tensor, keys: Tensor) -> Counts:
     """`distribution` [items, classes] is out of fold, and each item has one vote, its `label`."""
-    first, second = distribution.clamp_min(1e-12).log().topk(2).values.T
-    ranks = torch.tensor(rankdata((first - second).numpy()), dtype=torch.float32)
-    share = ranks / (len(label) + 1)
-    bins = (share * _BINS).long()
-    items = bins.bincount(minlength=_BINS)
-    sureness = sum_by(bins, torch.special.ndtri(0.5 + share / 2), _BINS) / items.clamp_min(1)
-    disagreeing = bins[distribution.argmax(1) != label].bincount(minlength=_BINS)
-
-    guessing = _guessing(label)
-    # Where the content is least sure, two classes are in play at the least.
-    chances = _CHANCES[_CHANCES.le(max(guessing + 0.05, 0.5))]
-    noise, chance = _NOISES[:, None, None, None], chances[:, None, None]
-    hard = (chance - noise).clamp_min(0) * 2 * (-_SLOPES[:, None] * sureness).sigmoid()
-    rates = (noise + hard).flatten(1, 2)  # [noises, fits, bins]
-    fits = (disagreeing * rates.log() + (items - disagreeing) * (-rates).log1p()).sum(2)
-    best, best_fit = fits.max(1)
-    least = rows_of(best >= best.max() - LEAST_DROP)[0]
-    most = float(_NOISES[rows_of(best >= best.max() - MOST_DROP)[-1]])
-
-    gain = max(guessing - float(disagreeing.sum()) / len(label), 0)
+    floor, prediction = fit_floor(distribution, label), distribution.argmax(1)
+    gain = max(guessing(label) - float((prediction != label).float().mean()), 0)
     contradicted = contradicted_share(distribution, label)
-    halfway = most + CONTRADICTED_WEIGHT * (contradicted - most) - ALWAYS_HARD
-    wanted = max(halfway, FLAGS_PER_SLIP * float(_NOISES[least]))
-    flagged = round(len(label) * min(wanted, contradicted, float(_NOISES[least]) + gain))
-    mostly_slips = rates[least, best_fit[least]] < 2 * _NOISES[least]
-    slips = min(int(disagreeing[mostly_slips].sum()), flagged)
+    halfway = floor.most + CONTRADICTED_WEIGHT * (contradicted - floor.most) - ALWAYS_HARD
+    wanted = max(halfway, FLAGS_PER_SLIP * floor.least)
+    flagged = round(len(label) * min(wanted, contradicted, floor.least + gain))
+
+    slips = min(floor.sure_slips, flagged)
     # Where most rows recur, gaps lie between them whether or not the classes are apart.
     distinct = len(keys.unique()) > len(keys) / 2
-    gap = separation(first - second, distribution.argmax(1)) if distinct else 0.0
+    gap = separation(margins_of(distribution), prediction) if distinct else 0.0
     apart = (gap - TOUCHING) / (APART - TOUCHING)
     return Counts(flagged, slips + round((flagged - slips) * min(max(apart, 0), 1)))
 
