@@ -19,8 +19,11 @@ def _row(noisy: NoisySet, tool: str, verdicts: Verdicts) -> Row:
 
 
 def clothing(bench: Bench) -> Iterator[Row]:
-    """The third label needs the text for the department, and the table for the age."""
-    table = pd.read_parquet(bench.data / "clothing/train.parquet")
+    """The third label needs the text for the department, and the table for the age.
+
+    Rows with no review are left out, so that every part is measured on the same items.
+    """
+    table = pd.read_parquet(bench.data / "clothing/train.parquet").dropna(subset="text")
     differs = (table["truth"] == "Tops") != (table["age"] > table["age"].median())
     tasks = {
         "department": table,

@@ -18,7 +18,11 @@ LEAST_SHARPNESS = 4**-4
 PENALTIES = (0.03, 0.1, 0.3, 1.0, 3.0, 10.0)
 # A view is left out unless it lowers the error by this share.
 VIEW_COST = 0.001
+# A larger penalty is taken if it raises the error by no more than this share.
+SMOOTHING_COST = 0.005
 SEARCH_ITEMS = 1500
+# Several views take many more trials.
+SEARCH_ITEMS_OF_SEVERAL = 1000
 # The search's cost is cubic, so a small dataset searches on fewer.
 FEWEST_SEARCH_ITEMS = 700
 MOST_LANDMARKS = 2048
@@ -54,12 +58,15 @@ def choose_kernel(views: Sequence[Tensor], targets: Tensor, group: Tensor, seed:
     order = ((group % _PRIME) * (2 * seed % _PRIME + 48_271) % _PRIME).argsort(stable=True)
     # Copies would predict each other, and so favour a kernel that only memorises.
     order = order[firsts(group[order])]
-    searched = order[: min(max(len(order) // 4, FEWEST_SEARCH_ITEMS), SEARCH_ITEMS)]
+    most = SEARCH_ITEMS if len(views) == 1 else SEARCH_ITEMS_OF_SEVERAL
+    searched = order[: min(max(len(order) // 4, FEWEST_SEARCH_ITEMS), most)]
     candidates = [
         list(_candidates(views, view, targets, searched, order[:SEARCH_ITEMS]))
         for view in range(len(views))
     ]
     choice, penalty = _descend(candidates, targets[searched])
+    if len(views) > 1 and len(order) > 2 * len(searched):
+        choice, penalty = _refine(choice, candidates, views, targets, order[:EXACT_ITEMS], penalty)
 
     total = sum(sharpness for _, sharpness in choice)
     weights = [sharpness / total for _, sharpness in choice]
@@ -122,6 +129,46 @@ def _descend(candidates: list[list[_Candidate]], targets: Tensor) -> tuple[Choic
         if done and choice == before:
             break
     return choice, fit(choice)[1]
+
+
+def _refine(
+    choice: Choice,
+    candidates: list[list[_Candidate]],
+    views: Sequence[Tensor],
+    targets: Tensor,
+    rows: Tensor,
+    penalty: float,
+) -> tuple[Choice, float]:
+    """On more items, try again each view that was left out: a weak one needs many to pay.
+
+    Then smooth as far as the error allows, since a smoother head is less swayed by wrong labels.
+    """
+    left_out = [view for view, (_, sharpness) in enumerate(choice) if not sharpness]
+    sample, centred = [view[rows] for view in views], targets[rows] - targets[rows].mean(0)
+
+    def squares(view: int, number: int, sharpness: float) -> Tensor:
+        points = candidates[view][number].placement(sample)
+        return torch.cdist(points, points).square_().mul_(sharpness)
+
+    def error(squared: Tensor, penalty: float) -> float:
+        gram = similarity(squared.sqrt(), 1)
+        gram.diagonal().add_(penalty)
+        inverse = torch.cholesky_inverse(torch.linalg.cholesky(gram))
+        return float((inverse @ centred / inverse.diagonal()[:, None]).square().mean())
+
+    first, *others = (squares(view, *own) for view, own in enumerate(choice) if own[1])
+    current, small = sum(others, first), max(sharpness for _, sharpness in choice) / 4
+    least = error(current, penalty)
+    for view in left_out:
+        setting = len(candidates[view]) - 1, small
+        wider = current + squares(view, *setting)
+        if (trial := error(wider, penalty)) * (1 + VIEW_COST) < least:
+            current, least, choice = wider, trial, (*choice[:view], setting, *choice[view + 1 :])
+    for larger in (one for one in PENALTIES if one > penalty):
+        if error(current, larger) > least * (1 + SMOOTHING_COST):
+            break
+        penalty = larger
+    return choice, penalty
 
 
 def _candidates(
