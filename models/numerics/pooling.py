@@ -61,3 +61,17 @@ def fit_weights(
                 weights, current = weights - size * step, trial
                 break
     return weights
+
+
+def fit_nonnegative(evidence: Tensor, truth: Tensor, prior: Prior) -> Tensor:
+    """As `fit_weights`, but evidence whose weight comes out negative is dropped."""
+    weights, kept = torch.zeros_like(prior.mean), torch.ones(len(evidence), dtype=torch.bool)
+    while kept.any():
+        weights[kept] = fit_weights(
+            evidence[kept], truth, Prior(prior.mean[kept], prior.spread[kept])
+        )
+        if (weights >= 0).all():
+            break
+        kept &= weights >= 0
+        weights.clamp_min_(0)
+    return weights

@@ -16,7 +16,7 @@ from labelsure.models.methods.auto.kernel_search import best_penalty
 from labelsure.models.methods.auto.neighbour_votes import TopClasses, closeness
 from labelsure.models.methods.auto.vote_noise import VoteNoise
 from labelsure.models.numerics.neighbours import Neighbours
-from labelsure.models.numerics.pooling import log_odds, pool
+from labelsure.models.numerics.pooling import Prior, fit_nonnegative, log_odds, pool
 from labelsure.models.predictability import association
 from labelsure.models.transition import smoothed, vote_table
 from tests.samples import make_labels
@@ -94,6 +94,15 @@ def test_the_priors_means_give_bayes_rule():
     posterior = pool(combined, evidence.prior_of(evidence.COMBINED).mean)
     near(posterior.exp(), [[0.075 / 0.275, 0.2 / 0.275]])
     near(log_odds(posterior, tensor([1])), [math.log(0.2 / 0.075)])
+
+
+def test_evidence_that_points_the_wrong_way_gets_no_weight():
+    truth = torch.arange(40) % 2
+    helpful = torch.eye(2)[truth] * (torch.arange(40) % 5 > 0)[:, None]
+    misleading, prior = -torch.eye(2)[truth], Prior(torch.zeros(2), torch.ones(2))
+    weights = fit_nonnegative(torch.stack([helpful, misleading]), truth, prior)
+    # The maximum of 32 log sigmoid(w) - w^2 / 2 lies where w (1 + e^w) = 32.
+    assert weights.tolist() == pytest.approx([2.48, 0], abs=0.05)
 
 
 def test_saved_weights_are_found_by_name_and_a_newer_source_gets_none():

@@ -81,7 +81,9 @@ def fit(task: Task, options: AutoOptions) -> Fitted[Auto]:
     count = 5 if len(labels) > MANY_ITEMS or len(labels) * labels.classes > MANY_CELLS else 10
     folds = folds_of(group, count)
     heads = heads_for(points, kernel.basis, kernel.penalty, folds, count)
-    rounds = Rounds(points, heads, near, labels, folds)
+    rounds = Rounds(
+        points, heads, near, labels, folds, several_views=len(kernel.basis.placements) > 1
+    )
     for done in range(ROUNDS):
         task.progress("weighing the evidence", 0.55 + 0.45 * done / ROUNDS)
         rounds.advance()

@@ -25,7 +25,7 @@ from labelsure.models.methods.auto.neighbour_votes import TopClasses, closeness
 from labelsure.models.methods.auto.vote_noise import VoteNoise
 from labelsure.models.numerics.indexing import rows_of, sum_by
 from labelsure.models.numerics.neighbours import Neighbours
-from labelsure.models.numerics.pooling import Prior, fit_weights, log_odds, pool
+from labelsure.models.numerics.pooling import Prior, fit_nonnegative, fit_weights, log_odds, pool
 
 EM_STEPS = 4
 _SAMPLE = 5000
@@ -66,8 +66,16 @@ class Rounds:
     """
 
     def __init__(
-        self, points: Tensor, heads: Heads, near: Neighbours, labels: Labels, folds: Tensor
+        self,
+        points: Tensor,
+        heads: Heads,
+        near: Neighbours,
+        labels: Labels,
+        folds: Tensor,
+        *,
+        several_views: bool,
     ) -> None:
+        self._several_views = several_views
         self._points, self._heads, self._folds = points, heads, folds
         self._near, self._closeness = near.rows, closeness(near)
         self._scatters = scatter_factors(points, folds, heads.count)
@@ -210,6 +218,12 @@ class Rounds:
             return weights * checks.best_scale(torch.tensordot(weights, sampled, 1), sampled_labels)
 
         prior = replace(prior, mean=scaled(prior.mean))
+        if self._several_views:
+            # The priors' means were set on lone views. Among several, neighbours can be useless.
+            # The votes can say so, but only weak content has no consistent errors to learn.
+            mix = scaled(fit_nonnegative(sampled, sampled_labels.targets(), prior))
+            weakness = unaudited.shrinkage(pool(sampled, prior.mean), sampled_labels)
+            prior = replace(prior, mean=prior.mean.lerp(mix, weakness / (1 + weakness)))
         if not len(self._trusted):
             return prior.mean
 
