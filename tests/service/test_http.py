@@ -45,7 +45,13 @@ JSON = {"Content-Type": "application/json"}
             "mapping",
         ),
         ("POST", "/v1/jobs", {"json": {"dataset_id": "x"}}, 404, "no dataset"),
-        ("POST", "/v1/jobs", {"json": {"dataset_id": "x", "method": "magic"}}, 422, "auto, ldce"),
+        (
+            "POST",
+            "/v1/jobs",
+            {"json": {"dataset_id": "x", "method": "magic"}},
+            422,
+            "one of auto, ",
+        ),
         ("POST", "/v1/jobs", {"json": {"dataset_id": "x", "epoch": 3}}, 422, "epoch"),
         (
             "POST",

@@ -28,7 +28,8 @@ def run(lease: jobs.Lease) -> None:
             model_id = store.database.get(ModelRow, job.config["model_id"]).id
             # A push changes no annotation. The model's corrections are what it suggests.
             decisions = pa.concat_tables(read_decisions(store, row, model_id, "all"))
-            suggestions = predictions.suggestions(decisions)
+            scores = store.blobs.fetch(store.blobs.model(row.id, model_id) / "scores.parquet")
+            suggestions = predictions.with_alternatives(predictions.suggestions(decisions), scores)
             result = exchange.push(server, link, model_id, suggestions, progress)
         else:
             item_ids = load_ids(version_folder(store, row))

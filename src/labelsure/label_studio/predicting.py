@@ -14,7 +14,7 @@ from labelsure.datasets import cells
 from labelsure.datasets.tasks import Task
 from labelsure.errors import Conflict, InvalidInput
 from labelsure.label_studio.config import Control
-from labelsure.label_studio.predictions import Suggestion, prediction
+from labelsure.label_studio.predictions import Suggestion, alternative, prediction
 from labelsure.label_studio.server import Server, ServerError, connect
 from labelsure.scoring.instances import Instance
 from labelsure.scoring.scorer import Scorer, warm_scorer
@@ -39,7 +39,7 @@ def predict(
 
     def flush() -> None:
         for place, scores in _scored(scorer, batch).items():
-            if (label := scores["corrected_label"]) in control.labels:
+            if (label := alternative(scores) or scores["corrected_label"]) in control.labels:
                 score = scores["confidence"]
                 score = scores["distribution"][label] if score is None else score
                 suggestion = Suggestion(control.labels[label], score)

@@ -1,13 +1,16 @@
 """Suggested labels in the form of Label Studio's predictions."""
 
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from labelsure.datasets import writers
 from labelsure.datasets.dataset import Manifest
 from labelsure.datasets.headers import OWN_PREFIX
+from labelsure.models.options import FLAG_THRESHOLD
 
 Json = dict[str, Any]
 
@@ -49,6 +52,28 @@ def suggestions(decisions: pa.Table) -> dict[str, Suggestion]:
         if label is not None and score is not None and not discarded:
             found[item_id] = Suggestion(label, score)
     return found
+
+
+def alternative(scores: Json) -> str | None:
+    """For a flagged label that the model has too little proof to correct: the class that the
+    content points to. A reviewer has no use for the suspect label as a suggestion."""
+    flagged = scores["confidence"] is not None and scores["confidence"] < FLAG_THRESHOLD
+    uncorrected = flagged and scores["corrected_label"] == scores["label"]
+    return scores["prediction"] if uncorrected else None
+
+
+def with_alternatives(found: dict[str, Suggestion], score_file: Path) -> dict[str, Suggestion]:
+    columns = ["id", "label", "confidence", "corrected_label", "prediction"]
+    flagged = pq.read_table(
+        score_file, columns=columns, filters=[("confidence", "<", FLAG_THRESHOLD)]
+    )
+    changed = {}
+    for scores in flagged.to_pylist():
+        own, label = found.get(scores["id"]), alternative(scores)
+        # An item that a person has settled since has a score of 1.
+        if own and label and own.score < FLAG_THRESHOLD:
+            changed[scores["id"]] = own._replace(label=label)
+    return found | changed
 
 
 def write_tasks(
