@@ -12,6 +12,7 @@ class Card(BaseModel):
     format_version: Literal[2] = 2
     options: MethodOptions
     classes: list[str]
+    class_order: list[str] = Field([], description="As the dataset's files declared the classes.")
     annotators: list[str]
     preprocessing: Preprocessing
     views: dict[str, float] = Field({}, description="Each view's scale, in the model's order.")

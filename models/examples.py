@@ -1,7 +1,7 @@
 """The one type between a dataset's content and the learning."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import torch
@@ -16,12 +16,16 @@ class Examples:
     group: Tensor
     # By name, [items, width] or an image's pixels. Where an item lacks the content, its row is NaN.
     views: dict[str, Tensor]
+    # Second opinions by name, [items, classes] probabilities. An item without one has zeros.
+    hints: dict[str, Tensor] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.group)
 
     def take(self, rows: Tensor) -> "Examples":
-        return Examples(self.group[rows], {name: view[rows] for name, view in self.views.items()})
+        views = {name: view[rows] for name, view in self.views.items()}
+        hints = {name: hint[rows] for name, hint in self.hints.items()}
+        return Examples(self.group[rows], views, hints)
 
     def lacks(self, names: Iterable[str]) -> Tensor:
         """[items]: whether any of these views is missing."""

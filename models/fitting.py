@@ -99,7 +99,7 @@ def train(
         running = ~fitted.ldce_confidence.isnan()
         scores.ldce_confidence[rows[running]] = fitted.ldce_confidence[running]
     if fitted.encoder and card.options.reads_pixels:
-        examples = Examples(examples.group, {"pixels": outputs(fitted.encoder, examples.matrix)})
+        examples = replace(examples, views={"pixels": outputs(fitted.encoder, examples.matrix)})
     return Trained(model, scores, fitted, examples)
 
 

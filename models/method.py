@@ -45,6 +45,8 @@ class Estimate:
     distribution: Tensor
     posterior: Tensor
     ldce_distribution: Tensor | None = None
+    # [items] Where a second opinion counted, this replaces the model's own line. Elsewhere NaN.
+    correct_below: Tensor | None = None
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,8 @@ class Fitted(Generic[Learned]):
     held_out: tuple[Tensor, Tensor] | None = None
     # Each view's share of the model's distance between items, if it weighs them.
     view_weights: dict[str, float] | None = None
+    # For each second opinion that the method checked, why it is not used, or None.
+    unused_opinions: dict[str, str | None] = field(default_factory=dict)
     # An item's only vote is corrected only if its confidence is below this.
     correct_below: float = 0.5
     # The training items that their own fold learned from: a mask, or one answer for them all.

@@ -46,10 +46,14 @@ def to_scores(estimate: Estimate, labels: Labels, card: Card, incomplete: Tensor
     unanimous = labels.unanimous
     unopposed = torch.isin(label, torch.tensor(card.unpredicted_classes)) & unanimous
     blind = incomplete | (len(card.unpredicted_classes) == labels.classes)
+    correct_below = torch.full_like(confidence, card.correct_below)
+    if (by_opinion := estimate.correct_below) is not None:
+        blind &= by_opinion.isnan()
+        correct_below = torch.where(by_opinion.isnan(), correct_below, by_opinion)
     undecided |= blind & unanimous & (confidence < UNDECIDED)
     confidence = confidence.masked_fill(undecided, UNDECIDED)
     kept = undecided | unopposed | (labels.voted & labels.evaluation)
-    kept |= (labels.vote_count == 1) & (confidence >= card.correct_below)
+    kept |= (labels.vote_count == 1) & (confidence >= correct_below)
     corrected = torch.where(kept, label, estimate.posterior.argmax(1))
     trusted = labels.trusted >= 0
     ldce = estimate.ldce_distribution

@@ -49,7 +49,9 @@ def restore(
         count = len({key.partition("/")[0] for key in below(tensors, path)})
         return [restore(element, tensors, new_network, f"{path}/{at}") for at in range(count)]
     if typing.get_origin(kind) is dict:
-        return below(tensors, path)
+        _, element = typing.get_args(kind)
+        names = dict.fromkeys(key.partition("/")[0] for key in below(tensors, path))
+        return {name: restore(element, tensors, new_network, f"{path}/{name}") for name in names}
     fields = typing.get_type_hints(kind).items()
     return kind(
         **{name: restore(of, tensors, new_network, f"{path}/{name}") for name, of in fields}

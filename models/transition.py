@@ -44,12 +44,14 @@ def vote_likelihood(transition: Tensor, labels: Labels) -> Tensor:
     return sum_by(labels.votes.item, transition.log().T[labels.votes.label], len(labels))
 
 
-def estimate_transition(log_distribution: Tensor, labels: Labels, steps: int = 10) -> Tensor:
+def estimate_transition(
+    log_distribution: Tensor, labels: Labels, steps: int = 10, prior_votes: float = 2.0
+) -> Tensor:
     """The matrix that best explains the votes, given each item's distribution (by EM)."""
     likelihood = torch.zeros_like(log_distribution)
     for _ in range(steps):
         posterior = with_trusted((log_distribution + likelihood).softmax(1), labels.trusted)
-        transition = smoothed(vote_table(posterior, labels.votes))
+        transition = smoothed(vote_table(posterior, labels.votes), prior_votes)
         likelihood = vote_likelihood(transition, labels)
     return transition
 

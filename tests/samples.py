@@ -155,17 +155,20 @@ def make_labels(label, *, item=None, trusted=None, annotator=None, confidence=No
     return Labels(votes=votes, trusted=trusted, **defaults | facts)
 
 
-def score_with(model, points, labels):
-    return model.score(examples_of(points, labels), labels)
+def score_with(model, points, labels, hints=None):
+    return model.score(examples_of(points, labels, hints), labels)
 
 
-def examples_of(points, labels):
+def examples_of(points, labels, hints=None):
     """`points` is one view, or several by name."""
     views = points if isinstance(points, dict) else {"table": points}
-    return Examples(labels.keys, {name: torch.as_tensor(v).float() for name, v in views.items()})
+    views, hints = (
+        {name: torch.as_tensor(v).float() for name, v in of.items()} for of in (views, hints or {})
+    )
+    return Examples(labels.keys, views, hints)
 
 
-def fit(points, labels, **options):
+def fit(points, labels, hints=None, **options):
     """The model, its scores and its report."""
     card = Card(
         options=parse_options({"method": "auto"} | options),
@@ -174,6 +177,6 @@ def fit(points, labels, **options):
         preprocessing=Preprocessing(kind="table"),
     )
     check(card, labels)
-    trained = train(card, examples_of(points, labels), labels, silent)
+    trained = train(card, examples_of(points, labels, hints), labels, silent)
     ids = [str(at) for at in range(len(labels))]
     return trained.model, trained.scores, build_report(trained, labels, ids)

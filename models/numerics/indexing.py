@@ -4,9 +4,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
+_SAMPLE = 5000
+
 
 def rows_of(mask: Tensor) -> Tensor:
     return mask.nonzero()[:, 0]
+
+
+def thinned(rows: Tensor) -> Tensor:
+    """Enough of the rows to fit a dozen weights."""
+    return rows[:: len(rows) // _SAMPLE + 1]
 
 
 def sum_by(groups: Tensor, values: Tensor, count: int) -> Tensor:

@@ -75,3 +75,15 @@ def fit_nonnegative(evidence: Tensor, truth: Tensor, prior: Prior) -> Tensor:
         kept &= weights >= 0
         weights.clamp_min_(0)
     return weights
+
+
+def held_out_pool(
+    evidence: Tensor, truth: Tensor, folds: Tensor, prior: Prior, start: Tensor
+) -> Tensor:
+    """Probabilities [items, classes], each under weights that were fitted outside its fold."""
+    pooled = torch.empty(evidence.shape[1:])
+    for fold in folds.unique():
+        others = folds != fold
+        weights = fit_weights(evidence[:, others], truth[others], prior, start)
+        pooled[~others] = pool(evidence[:, ~others], weights).exp()
+    return pooled

@@ -11,7 +11,7 @@ from labelsure.models.method import Fitted
 from labelsure.models.options import FLAG_THRESHOLD, NetworkOptions
 from labelsure.models.report import accuracy, annotators, calibration, geometry
 from labelsure.models.report.intervals import error_rate
-from labelsure.models.report.schema import ClassReport, Interval, Report
+from labelsure.models.report.schema import ClassReport, Interval, OpinionReport, Report
 from labelsure.models.scores import Scores, at_label
 from labelsure.models.transition import smoothed, vote_table
 
@@ -20,6 +20,7 @@ _IN_SAMPLE = (
     "With one fold, the model scored the items that it trained on. Their confidences and the "
     "accuracy are flattering. Set `folds` to 2 or more, or use `auto`, to find wrong labels."
 )
+_ONLY_AUTO = "only the method `auto` takes second opinions"
 _NO_SIGNAL = (
     "The content does not predict the labels any better than chance, so it flags and corrects "
     "none of them. Check that the right columns were read, and that each class has enough items."
@@ -63,6 +64,13 @@ def build_report(trained: Trained, labels: Labels, ids: list[str]) -> Report:
         warnings.append(_IN_SAMPLE)
     if not has_signal:
         warnings.append(_NO_SIGNAL)
+    opinions = {
+        name: _opinion(hint, scores, fitted.unused_opinions.get(name, _ONLY_AUTO))
+        for name, hint in features.hints.items()
+    }
+    warnings += [
+        f"`{name}` is not used: {of.reason}." for name, of in opinions.items() if of.reason
+    ]
     known = with_trusted(scores.posterior, labels.trusted)
     label_or_gold = torch.where(labels.voted, scores.label, labels.trusted)
     duplicates, outliers = geometry.survey(
@@ -73,6 +81,7 @@ def build_report(trained: Trained, labels: Labels, ids: list[str]) -> Report:
         method=card.options.method,
         encoder=card.preprocessing.encoder or network,
         views=fitted.view_weights,
+        opinions=opinions,
         classes=card.classes,
         items=len(labels),
         flagged=int(flagged.sum()),
@@ -92,6 +101,13 @@ def build_report(trained: Trained, labels: Labels, ids: list[str]) -> Report:
         details=fitted.details,
         warnings=warnings,
     )
+
+
+def _opinion(hint: Tensor, scores: Scores, reason: str | None) -> OpinionReport:
+    has = hint.any(1)
+    agrees = (hint.argmax(1) == scores.label)[has & (scores.label >= 0)]
+    agreement = float(agrees.float().mean()) if len(agrees) else None
+    return OpinionReport(items=int(has.sum()), agreement=agreement, used=not reason, reason=reason)
 
 
 def _held_out_doubt(labels: Labels, scores: Scores, fitted: Fitted[Any]) -> tuple[Tensor, Tensor]:

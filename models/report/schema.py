@@ -67,10 +67,18 @@ class Outlier(BaseModel):
     distance: float = Field(description="To its neighbours, as a multiple of the median item's.")
 
 
+class OpinionReport(BaseModel):
+    items: int = Field(description="Items that have this second opinion.")
+    agreement: float | None = Field(description="The share of their labels that it agrees with.")
+    used: bool
+    reason: str | None = Field(description="Why it is not used.")
+
+
 class Report(BaseModel):
     method: str
     encoder: str
     views: dict[str, float] | None = Field(None, description="Each view's weight, if `auto`.")
+    opinions: dict[str, OpinionReport] = Field({}, description="`pred_probs`, `predicted_label`.")
     classes: list[str]
     items: int
     flagged: int

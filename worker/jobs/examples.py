@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from labelsure.content import to_card
 from labelsure.content.base import EncoderInputs
+from labelsure.datasets.opinions import Probabilities
 from labelsure.models.encoders.preprocessing import Preprocessing
 from labelsure.models.examples import Examples
 from labelsure.models.options import Options
@@ -22,7 +23,12 @@ DECODING_SHARE = 0.01
 
 
 def prepare_examples(
-    lease: Lease, row: DatasetRow, rows: NDArray[np.int64], options: Options, progress: Progress
+    lease: Lease,
+    row: DatasetRow,
+    rows: NDArray[np.int64],
+    opinions: dict[str, Probabilities],
+    options: Options,
+    progress: Progress,
 ) -> tuple[Preprocessing, Examples, float]:
     """How these items become examples, the examples, and the share of the job that this took."""
     store, share = lease.store, DECODING_SHARE * options.reads_pixels
@@ -46,6 +52,7 @@ def prepare_examples(
         options,
         store.settings,
         embed,
+        {role: matrix[rows] for role, matrix in opinions.items()},
         scratch=store.settings.data_dir,
         progress=part(progress, 0, DECODING_SHARE),
     )

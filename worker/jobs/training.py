@@ -37,6 +37,7 @@ def run(lease: jobs.Lease) -> None:
     card = Card(
         options=parse_options(job.config),
         classes=summary.classes,
+        class_order=dataset.manifest.class_order,
         annotators=sorted(dataset.votes["annotator"].drop_null().unique().to_pylist()),
         preprocessing=Preprocessing(kind=summary.kind),
     )
@@ -45,7 +46,9 @@ def run(lease: jobs.Lease) -> None:
     fitting.check(card, labels)
 
     rows = items["stored_row"].to_numpy()
-    card.preprocessing, examples, done = prepare_examples(lease, row, rows, card.options, progress)
+    card.preprocessing, examples, done = prepare_examples(
+        lease, row, rows, dataset.opinions, card.options, progress
+    )
     checkpoints = StoredCheckpoints(lease, progress, card, labels)
     trained = fitting.train(
         card,

@@ -20,6 +20,8 @@ the mean of b_2.
     rounds      Alternates between fitting the sources and the posterior, as EM does
     checks      Tests of what the user supplied: confidences, and audits of unknown origin
     unaudited   How many labels to flag and to correct while there is no audit
+    audit       The trusted items that fit weights, and the lines that `unaudited` draws
+    opinions    Pools the result with the user's own predictions; `opinion_fit` checks them
     method      What is saved, and how it scores
 """
 

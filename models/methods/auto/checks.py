@@ -26,7 +26,7 @@ class ConfidenceScale:
         return replace(labels, votes=replace(labels.votes, confidence=scores.nan_to_num(0)))
 
 
-def _association(first: Tensor, second: Tensor) -> float:
+def correlation_z(first: Tensor, second: Tensor) -> float:
     """The z score of the correlation; 0 if either is constant."""
     if len(first) < 3 or first.std() < 1e-6 or second.std() < 1e-6:
         return 0.0
@@ -43,8 +43,8 @@ def confidence_scale(head: Tensor, labels: Labels) -> ConfidenceScale:
     votes = labels.votes.where(~labels.votes.confidence.isnan())
     scores = votes.confidence.logit(0.02)
     truth = labels.trusted[votes.item]
-    by_head = _association(scores, _support(head, votes.item, votes.label))
-    by_audit = _association(scores[truth >= 0], (truth == votes.label)[truth >= 0].float())
+    by_head = correlation_z(scores, _support(head, votes.item, votes.label))
+    by_audit = correlation_z(scores[truth >= 0], (truth == votes.label)[truth >= 0].float())
     if max(by_head, by_audit) < _CONVINCING_Z or by_audit < -_SUSPICIOUS_Z:
         return ConfidenceScale(torch.tensor(0.0), torch.tensor(0.0))
     return ConfidenceScale(scores.mean(), 1 / scores.std())
@@ -70,7 +70,7 @@ def fair_sample(head: Tensor, labels: Labels) -> Tensor:
     if right.all() or not right.any():
         return declared
     rows = rows_of(labels.voted)
-    lean = _association(unknown[rows].float(), _support(head, rows, labels.observed[rows]))
+    lean = correlation_z(unknown[rows].float(), _support(head, rows, labels.observed[rows]))
     return declared | unknown if abs(lean) < _SUSPICIOUS_Z else declared
 
 

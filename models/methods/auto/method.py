@@ -24,6 +24,8 @@ from labelsure.models.methods.auto.evidence import (
 from labelsure.models.methods.auto.heads import heads_for
 from labelsure.models.methods.auto.kernel_search import choose_kernel
 from labelsure.models.methods.auto.neighbour_votes import NEIGHBOURS, closeness
+from labelsure.models.methods.auto.opinion_fit import Unused, fit_opinion
+from labelsure.models.methods.auto.opinions import Opinion
 from labelsure.models.methods.auto.rounds import Rounds
 from labelsure.models.numerics.indexing import rows_of
 from labelsure.models.numerics.neighbours import Index
@@ -36,7 +38,7 @@ MANY_ITEMS = 20_000
 MANY_CELLS = 2**22
 # A larger dataset is learned from a sample of about this size, and then scored in full.
 MOST_ITEMS = 100_000
-_KEPT_PER_LABEL = 200
+_KEPT_PER_LABEL, _KEPT_WITH_OPINION = 200, 2000
 _IGNORED = "The supplied confidences are ignored: they are no higher where labels look right."
 
 
@@ -51,6 +53,8 @@ class Auto:
     # By the source's name.
     content_weights: dict[str, Tensor]
     combined_weights: dict[str, Tensor]
+    # The second opinions that are used, by name. They are applied in the order of their names.
+    opinions: dict[str, Opinion]
 
     @cached_property
     def weights(self) -> tuple[Tensor, Tensor]:
@@ -60,7 +64,7 @@ class Auto:
 def fit(task: Task, options: AutoOptions) -> Fitted[Auto]:
     classes = _learned_classes(task.labels)
     labels = task.labels.among(classes)
-    rows = _learned_from(labels, options.seed)
+    rows = _learned_from(labels, _has_opinion(task), options.seed)
     whole = len(rows) == len(labels)
     labels, group = labels if whole else labels.take(rows), task.group[rows]
     examples = task.examples
@@ -93,9 +97,19 @@ def fit(task: Task, options: AutoOptions) -> Fitted[Auto]:
     content_weights = by_name(CONTENT, rounds.content_weights)
     weights = by_name(COMBINED, rounds.combined_weights)
     ignored = scale.scale == 0 and not labels.votes.confidence.isnan().all()
-    audit, held_out = rounds.held_out_audit()
+    audit, opinions = rounds.audit(), {}
+    unused: dict[str, str | None] = dict.fromkeys(examples.hints)
+    ours = rounds.estimate() if whole or examples.hints else None
+    for name, hint in sorted(examples.hints.items()):
+        assert ours
+        fitted = fit_opinion(hint[:, classes], ours, labels, audit, correct_below)
+        if isinstance(fitted, Unused):
+            unused[name] = fitted.value
+        else:
+            opinions[name], audit = fitted
+            ours = opinions[name](ours, hint[:, classes], labels)
     return Fitted(
-        Auto(classes, kernel.basis, index, scale, rounds.folds, content_weights, weights),
+        Auto(classes, kernel.basis, index, scale, rounds.folds, content_weights, weights, opinions),
         details={
             "folds": count,
             "learned_from": len(rows),
@@ -104,9 +118,10 @@ def fit(task: Task, options: AutoOptions) -> Fitted[Auto]:
         },
         warnings=[_IGNORED] if ignored else [],
         view_weights=dict(zip(examples.views, kernel.view_weights, strict=True)),
+        unused_opinions=unused,
         correct_below=correct_below,
-        held_out=(rows[audit], _widened(held_out, classes, task.labels.classes)),
-        estimate=_for_all_classes(rounds.estimate(), classes, task.labels) if whole else None,
+        held_out=(rows[audit.rows], _widened(audit.posterior, classes, task.labels.classes)),
+        estimate=_for_all_classes(ours, classes, task.labels) if ours and whole else None,
     )
 
 
@@ -123,6 +138,9 @@ def estimate(auto: Auto, examples: Examples, labels: Labels) -> Estimate:
 
     known = auto.confidence_scale(labels.among(auto.classes))
     narrow = by_fold(len(auto.folds), examples.group, known, in_fold)
+    for name, opinion in sorted(auto.opinions.items()):
+        hint = examples.hints.get(name, torch.zeros(len(labels), labels.classes))
+        narrow = opinion(narrow, hint[:, auto.classes], known)
     return _for_all_classes(narrow, auto.classes, labels)
 
 
@@ -134,8 +152,16 @@ def _learned_classes(labels: Labels) -> Tensor:
     return classes if len(classes) >= 2 else torch.arange(labels.classes)
 
 
-def _learned_from(labels: Labels, seed: int) -> Tensor:
-    """The labelled items or, of very many, a sample that spares trusted items and rare labels.
+def _has_opinion(task: Task) -> Tensor:
+    has = torch.zeros(len(task.examples), dtype=torch.bool)
+    for hint in task.examples.hints.values():
+        has |= hint.any(1)
+    return has[task.rows]
+
+
+def _learned_from(labels: Labels, has_opinion: Tensor, seed: int) -> Tensor:
+    """The labelled items or, of very many, a sample that spares trusted items, rare labels and
+    rare second opinions.
 
     Sampling by the label does not change the chance that a given label is wrong.
     """
@@ -145,6 +171,7 @@ def _learned_from(labels: Labels, seed: int) -> Tensor:
     stratum = torch.where(labels.trusted >= 0, labels.classes, labels.observed.clamp_min(0))
     kept = torch.where(labels.trusted >= 0, MOST_ITEMS // 8, _KEPT_PER_LABEL)
     chance = (kept / stratum.bincount()[stratum]).clamp_min(MOST_ITEMS / len(labels))
+    chance = chance.maximum(has_opinion * _KEPT_WITH_OPINION / has_opinion.sum().clamp_min(1))
     draws = torch.rand(len(labels), generator=torch.Generator().manual_seed(seed))
     return rows_of(labelled & (draws < chance))
 

@@ -8,6 +8,7 @@ from torch import Tensor
 from labelsure.models.labels import Labels, with_trusted
 from labelsure.models.method import Estimate, by_fold
 from labelsure.models.methods.auto import checks, unaudited
+from labelsure.models.methods.auto.audit import Audit, counts_by, draw_lines
 from labelsure.models.methods.auto.discriminant import Discriminant, scatter_factors
 from labelsure.models.methods.auto.evidence import (
     COMBINED,
@@ -23,12 +24,17 @@ from labelsure.models.methods.auto.evidence import (
 from labelsure.models.methods.auto.heads import Heads
 from labelsure.models.methods.auto.neighbour_votes import TopClasses, closeness
 from labelsure.models.methods.auto.vote_noise import VoteNoise
-from labelsure.models.numerics.indexing import rows_of, sum_by
+from labelsure.models.numerics.indexing import rows_of, sum_by, thinned
 from labelsure.models.numerics.neighbours import Neighbours
-from labelsure.models.numerics.pooling import Prior, fit_nonnegative, fit_weights, log_odds, pool
+from labelsure.models.numerics.pooling import (
+    Prior,
+    fit_nonnegative,
+    fit_weights,
+    held_out_pool,
+    pool,
+)
 
 EM_STEPS = 4
-_SAMPLE = 5000
 _CHUNK = 4096
 
 
@@ -41,11 +47,6 @@ class _FoldState:
     local: Tensor  # from `Fold.local_outputs`
     posterior: Tensor  # [items, classes]
     outside: Tensor  # [items] true for the items that it may learn from
-
-
-def _thinned(rows: Tensor) -> Tensor:
-    """Enough of the rows to fit a dozen weights."""
-    return rows[:: len(rows) // _SAMPLE + 1]
 
 
 class Rounds:
@@ -89,7 +90,7 @@ class Rounds:
         trusted, random = labels.trusted >= 0, checks.fair_sample(plain, labels)
         self._trusted = rows_of(trusted)
         self._representative = rows_of(random | (trusted & ~labels.voted))
-        self._unbiased = _thinned(rows_of(random | checks.fairly_queued(labels)))
+        self._unbiased = thinned(rows_of(random | checks.fairly_queued(labels)))
         audited = torch.cat([self._representative, self._unbiased]).unique()
         self._unaudited_part = unaudited.fading(len(audited))
 
@@ -128,22 +129,17 @@ class Rounds:
         Returns the confidence below which an item's only vote is corrected.
         """
         labels, bayes = self._labels, self._combined_prior
-        # Several votes on an item check each other.
-        single = labels.vote_count == 1
         part = self._unaudited_part
-        if not single.any() or part < 1e-3:
+        if not (labels.vote_count == 1).any() or part < 1e-3:
             return 0.5
         self.combined_weights = bayes.mean
-        estimate, label = self.estimate(), labels.observed[single]
-        counts = unaudited.count(estimate.distribution[single], label, labels.keys[single])
-        odds = log_odds(estimate.posterior[single].log(), label)
-        flag_line = unaudited.line(odds, counts.flagged)
-        correct_line = min(unaudited.line(odds, counts.corrected), flag_line)
-        shift = part * float(single.sum() / labels.voted.sum()) * flag_line
+        estimate = self.estimate()
+        counts = counts_by(estimate.distribution, labels)
+        shift, correct_below = draw_lines(estimate.posterior, labels, counts, part)
         shifted = bayes.mean - in_order(COMBINED, {"vote_share": torch.tensor(shift)})
         self._combined_prior = replace(bayes, mean=shifted)
         self.combined_weights = self._fit_combined_weights(self._combined_prior)
-        return float(torch.tensor(min(part * correct_line - shift, 0.0)).sigmoid())
+        return correct_below
 
     def estimate(self) -> Estimate:
         """For the training items, each from its own fold."""
@@ -155,16 +151,13 @@ class Rounds:
 
         return by_fold(len(self._states), self._folds, self._labels, in_fold)
 
-    def held_out_audit(self) -> tuple[Tensor, Tensor]:
-        """The audited rows, and their posteriors under pooling weights fitted without them."""
+    def audit(self) -> Audit:
         evidence, rows = self._out_of_fold(self._unbiased, combined=True)
-        posterior = torch.empty(evidence.shape[1:])
-        for state in self._states:
-            others = state.outside[rows]
-            truth, start = self._labels.trusted[rows[others]], self.combined_weights
-            weights = fit_weights(evidence[:, others], truth, self._combined_prior, start)
-            posterior[~others] = pool(evidence[:, ~others], weights).exp()
-        return rows, posterior
+        truth, folds = self._labels.trusted[rows], self._folds[rows]
+        held_out = held_out_pool(
+            evidence, truth, folds, self._combined_prior, self.combined_weights
+        )
+        return Audit(self._representative, rows, folds, held_out)
 
     def _clean(self, fold: int, state: _FoldState) -> None:
         """Refit the cleaned head, the neighbours and the discriminant to the latest posterior."""
@@ -211,7 +204,7 @@ class Rounds:
         """Any trusted items can set the mix. The votes then set its scale, until there are enough
         representative items to set both."""
         labels, prior = self._labels, prior_of(CONTENT)
-        sampled, rows = self._out_of_fold(_thinned(torch.arange(len(labels))), combined=False)
+        sampled, rows = self._out_of_fold(thinned(torch.arange(len(labels))), combined=False)
         sampled_labels = labels.take(rows)
 
         def scaled(weights: Tensor) -> Tensor:
@@ -228,7 +221,7 @@ class Rounds:
             return prior.mean
 
         def fitted(trusted: Tensor) -> Tensor:
-            evidence, rows = self._out_of_fold(_thinned(trusted), combined=False)
+            evidence, rows = self._out_of_fold(thinned(trusted), combined=False)
             return fit_weights(evidence, labels.trusted[rows], prior)
 
         weights, part = fitted(self._representative), unaudited.fading(len(self._representative))

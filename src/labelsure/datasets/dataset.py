@@ -3,7 +3,7 @@
 import itertools
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Self
 
@@ -59,6 +59,8 @@ class Summary(BaseModel):
     trusted: int = 0
     evaluation: int = 0
     annotators: int = 0
+    # The items with a second opinion, by its role.
+    opinions: dict[str, int] = {}
     classes: list[str] = []
     columns: ColumnMapping = ColumnMapping()
     warnings: list[str] = []
@@ -69,6 +71,8 @@ class Manifest(BaseModel):
     summary: Summary = Summary()
     features: list[FeatureColumn] = []
     declared_classes: list[str] = []
+    # The declared classes in their own order, which a list of probabilities follows.
+    class_order: list[str] = []
     # What the readers and the validator said of the files, as opposed to the classes.
     file_warnings: list[str] = []
     upload_hashes: list[str] = []
@@ -89,6 +93,8 @@ class Dataset:
     items: pa.Table
     votes: pa.Table
     rejects: list[Reject]
+    # By role, [items, classes] in the summary's order. An item without that opinion has zeros.
+    opinions: dict[str, NDArray[np.float32]] = field(default_factory=dict)
 
     @classmethod
     def empty(cls) -> Self:
@@ -97,11 +103,13 @@ class Dataset:
     @classmethod
     def load(cls, folder: Path, *, content: bool = True) -> Self:
         """Without `content`, the items have only the columns of `ITEMS`."""
+        manifest = load_manifest(folder)
         return cls(
-            load_manifest(folder),
+            manifest,
             pa.concat_tables(_item_groups(folder, None if content else ITEMS.names)),
             pq.ParquetFile(folder / "votes.parquet").read().cast(VOTES),
             load_rejects(folder),
+            _load_opinions(folder) if manifest.summary.opinions else {},
         )
 
     def save(self, folder: Path) -> None:
@@ -116,6 +124,10 @@ class Dataset:
         pq.write_table(self.votes, folder / "votes.parquet", ITEMS_PER_PART)
         rejects = pa.Table.from_pylist([reject.model_dump() for reject in self.rejects], REJECTS)
         pq.write_table(rejects, folder / "rejects.parquet")
+        if self.opinions:
+            columns = {role: matrix_column(of, pa.float32()) for role, of in self.opinions.items()}
+            opinions = pa.table(columns)
+            pq.write_table(opinions, folder / "opinions.parquet", rows_per_group(opinions))
 
 
 def matrix_column(matrix: np.ndarray, value_type: pa.DataType) -> pa.Array:
@@ -185,6 +197,11 @@ def _item_groups(folder: Path, columns: list[str] | None) -> Iterator[pa.Table]:
         )
 
     return (upgraded(file.read_row_group(at, list(set(sources)))) for at in groups)
+
+
+def _load_opinions(folder: Path) -> dict[str, NDArray[np.float32]]:
+    table = pq.ParquetFile(folder / "opinions.parquet").read()
+    return {role: column_matrix(table[role]) for role in table.column_names}
 
 
 def load_ids(folder: Path) -> set[str]:

@@ -7,16 +7,19 @@ from functools import lru_cache
 import pyarrow as pa
 
 # A role goes to the column of that name, or else to the one column with a name listed here.
-USUAL_NAMES = {
+USUAL_NAMES: dict[str, tuple[str, ...]] = {
     "id": ("item_id", "task_id", "sample_id", "example_id", "row_id", "uid", "uuid"),
     "label": ("labels", "class", "class_name", "class_label", "label_name", "annotation"),
     "trusted_label": ("verified_label",),
     "annotator": ("annotator_id", "worker", "worker_id", "rater", "rater_id", "labeler"),
     "annotator_confidence": ("confidence", "label_confidence"),
     "split": ("subset",),
+    "pred_probs": (),
+    "predicted_label": (),
     "text": ("sentence",),
     "image": ("file_name", "filename", "file", "path", "file_path", "image_path", "img"),
 }
+OPINION_ROLES = ("pred_probs", "predicted_label")
 # These often name a feature too, so they count only when nothing above does.
 WEAK_LABEL_NAMES = ("target", "category")
 TEXT_NAMES = ("review", "comment", "content", "body", "message", "question", "tweet", "document")

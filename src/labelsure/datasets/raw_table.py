@@ -24,6 +24,9 @@ class ColumnMapping(BaseModel):
     annotator_confidence: str | None = None
     trusted_label: str | None = None
     split: str | None = None
+    # Second opinions: another model's `{class: probability}`, or its bare class.
+    pred_probs: str | None = None
+    predicted_label: str | None = None
     # A wide table's columns of labels, each named after its annotator.
     annotators: list[str] | None = None
     features: list[str] | None = None

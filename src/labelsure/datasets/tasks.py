@@ -1,9 +1,17 @@
 """The parts of a Label Studio task that we use, whether it is from a file or from the server."""
 
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, AliasChoices, BaseModel, BeforeValidator, Field
+from pydantic import (
+    AfterValidator,
+    AliasChoices,
+    BaseModel,
+    BeforeValidator,
+    Field,
+    ValidationError,
+)
 
 from labelsure.datasets import cells
 
@@ -17,6 +25,8 @@ User = Annotated[
         )
     ),
 ]
+# The `model_version` of our own predictions starts with this.
+VERSION_PREFIX = "labelsure-"
 _LONG_AGO = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -73,6 +83,18 @@ class Task(BaseModel):
         """The annotations that were not skipped, the latest last."""
         kept = (annotation for annotation in self.annotations if not annotation.was_cancelled)
         return sorted(kept, key=lambda annotation: annotation.updated_at)
+
+    def second_opinion(self) -> Annotation | None:
+        """The latest prediction that makes a choice, and that we did not push ourselves."""
+        found = []
+        for one in self.predictions:
+            if isinstance(one, dict) and not str(one.get("model_version")).startswith(
+                VERSION_PREFIX
+            ):
+                with suppress(ValidationError):
+                    found.append(Annotation.model_validate(one))
+        choosing = [prediction for prediction in reversed(found) if prediction.classifying()]
+        return max(choosing, key=lambda prediction: prediction.created_at, default=None)
 
     def fields(self) -> dict[str, Any]:
         """The data. A Table tag shows one object, whose fields are then the columns."""

@@ -9,8 +9,9 @@ from pathlib import Path
 from labelsure.datasets.dataset import PER_UPLOAD, Dataset
 from labelsure.datasets.raw_table import ColumnMapping, RawTable
 from labelsure.datasets.readers import open_table
-from labelsure.importing.merge import merge, require_usable
+from labelsure.importing.merge import merge, require_change, require_usable
 from labelsure.importing.numbering import renumber
+from labelsure.importing.opinions import add_opinions, opinion_columns
 from labelsure.importing.originals import save_originals
 from labelsure.importing.validate import validate
 from labelsure.settings import Settings
@@ -67,11 +68,14 @@ def import_table(
                 progress=progress,
             )
         renumber(upload, before)
-        dataset, new_rows = merge(before, upload)
+        dataset, new_rows, accepted = merge(before, upload)
         dataset.manifest.upload_hashes.append(digest)
         dataset.manifest.embedded_images |= raw.embedded_images
         dataset.manifest.object_tag = dataset.manifest.object_tag or raw.object_tag
-        require_usable(dataset, before, settings.max_classes)
+        if not (len(before.items) and opinion_columns(upload.roles) and len(accepted)):
+            require_change(dataset, before)
+        require_usable(dataset.manifest.summary, settings.max_classes)
+        add_opinions(dataset, before, upload, raw, accepted)
         if len(new_rows):
             path = target / f"originals-{number:06}.parquet"
             save_originals(path, raw.table, new_rows, upload, dataset)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from labelsure.content import contents_of
 from labelsure.datasets import cells, classes
-from labelsure.datasets.dataset import ITEMS, VOTES, Dataset, column_matrix
+from labelsure.datasets.dataset import ITEMS, VOTES, Dataset, Summary, column_matrix
 from labelsure.datasets.keys import MISSING
 from labelsure.datasets.raw_table import Reject
 from labelsure.errors import InvalidInput
@@ -17,8 +17,8 @@ from labelsure.importing.validate import ROWS, Upload, join_rows, rows_table
 from labelsure.importing.votes import add_votes
 
 
-def merge(before: Dataset, upload: Upload) -> tuple[Dataset, NDArray[np.int64]]:
-    """The dataset, and for each of its new items the place of its row in the raw table."""
+def merge(before: Dataset, upload: Upload) -> tuple[Dataset, NDArray[np.int64], NDArray[np.int64]]:
+    """The dataset, and the raw table's places of the new items' rows and of all accepted rows."""
     known = {name: before.items[name] for name in before.items.column_names}
     # A stored item's content never changes, so no row may seem fuller.
     known["filled"] = np.full(len(before.items), np.iinfo(np.int32).max)
@@ -41,15 +41,17 @@ def merge(before: Dataset, upload: Upload) -> tuple[Dataset, NDArray[np.int64]]:
     manifest.audit_bounds = sorted({*manifest.audit_bounds, *_audit_bounds(before.items, items)})
     manifest.file_warnings += upload.warnings + warnings
     manifest.declared_classes = sorted({*manifest.declared_classes, *upload.declared_classes})
+    manifest.class_order = upload.declared_classes or manifest.class_order
     once = {tuple(vars(one).values()): one for one in before.rejects + upload.rejects + rejects}
     dataset = Dataset(manifest, items, votes, list(once.values()))
     classes.merge_spellings(dataset)
     _summarise(dataset)
-    return dataset, np.asarray(rows["place"].take(chosen[len(before.items) :]), np.int64)
+    new_rows = np.asarray(rows["place"].take(chosen[len(before.items) :]), np.int64)
+    return dataset, new_rows, np.asarray(rows["place"].drop_null(), np.int64)
 
 
-def require_usable(dataset: Dataset, earlier: Dataset, max_classes: int) -> None:
-    summary = dataset.manifest.summary
+def require_change(dataset: Dataset, earlier: Dataset) -> None:
+    """Refuse a file that brought rejects and no label."""
     rejects = dataset.rejects[len(earlier.rejects) :]
     if rejects and _labels(dataset) == _labels(earlier):
         reason, count = Counter(reject.reason for reject in rejects).most_common(1)[0]
@@ -59,6 +61,9 @@ def require_usable(dataset: Dataset, earlier: Dataset, max_classes: int) -> None
             f"The file has no usable item. {len(rejects)} rows or files were left out, "
             f"{count} of them (first {place}) because {reason}."
         )
+
+
+def require_usable(summary: Summary, max_classes: int) -> None:
     if not summary.items:
         raise InvalidInput("The file has no items.")
     if len(summary.classes) < 2:

@@ -9,6 +9,7 @@ from labelsure.datasets import cells
 from labelsure.datasets.headers import (
     BOOKKEEPING,
     EXPORTED_LABEL,
+    OPINION_ROLES,
     OUTPUT_FIELDS,
     OWN_PREFIX,
     TEXT_NAMES,
@@ -99,6 +100,9 @@ def assign_roles(raw: RawTable, mapping: ColumnMapping, earlier: ColumnMapping) 
         if role == "annotator_confidence" and holds_own_scores(table):
             names = ()
         if role == "text" and raw.image_files:
+            continue
+        # A column that the first file made content stays content.
+        if role in OPINION_ROLES and role in map(plain_name, earlier.features or ()):
             continue
         if role == "image":
             roles.image = _image_column(raw, roles)

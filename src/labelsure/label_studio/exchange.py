@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from labelsure.datasets import cells
-from labelsure.datasets.tasks import Task
+from labelsure.datasets.tasks import VERSION_PREFIX, Task
 from labelsure.label_studio import predictions
 from labelsure.label_studio.link import SINCE, Link, Prediction
 from labelsure.label_studio.predictions import Suggestion
@@ -49,8 +49,8 @@ def push(
     for old in old_versions:
         server.call("DELETE", f"{project}model-versions/", json={"model_version": old})
     # Label Studio shows annotators the project's chosen version. Another model's stays chosen.
-    chosen = link.project.model_version or predictions.VERSION_PREFIX
-    is_ours = chosen.startswith(predictions.VERSION_PREFIX)
+    chosen = link.project.model_version or VERSION_PREFIX
+    is_ours = chosen.startswith(VERSION_PREFIX)
     if is_ours and chosen != version and counts["created"] + counts["unchanged"]:
         server.call("PATCH", project, json={"model_version": version})
     return dict(counts)

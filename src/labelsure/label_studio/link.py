@@ -7,10 +7,9 @@ from typing import Any, Self
 from pydantic import BaseModel, ValidationError
 
 from labelsure.datasets.readers.label_studio import choose_control
-from labelsure.datasets.tasks import Annotation, Moment, Task
+from labelsure.datasets.tasks import VERSION_PREFIX, Annotation, Moment, Task
 from labelsure.errors import Conflict, InvalidInput
 from labelsure.label_studio.config import Control, controls
-from labelsure.label_studio.predictions import VERSION_PREFIX
 from labelsure.label_studio.server import Project, Server
 from labelsure.store.tables import DatasetRow
 

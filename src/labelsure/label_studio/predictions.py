@@ -10,11 +10,10 @@ import pyarrow.parquet as pq
 from labelsure.datasets import writers
 from labelsure.datasets.dataset import Manifest
 from labelsure.datasets.headers import OWN_PREFIX
+from labelsure.datasets.tasks import VERSION_PREFIX
 from labelsure.models.options import FLAG_THRESHOLD
 
 Json = dict[str, Any]
-
-VERSION_PREFIX = "labelsure-"
 
 
 class Suggestion(NamedTuple):

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from labelsure.content.base import Batch, Content, EncoderInputs, Prepared
 from labelsure.datasets.keys import main_keys
+from labelsure.datasets.opinions import Probabilities
 from labelsure.models.examples import Examples
 from labelsure.models.options import NetworkOptions, Options
 from labelsure.models.progress import Progress, silent
@@ -26,15 +27,17 @@ def build_examples(
     options: Options,
     settings: Settings,
     embed: Embed,
+    opinions: dict[str, Probabilities],
     *,
     scratch: Path | None = None,
     progress: Progress = silent,
 ) -> Examples:
     """For training and for requests alike. `scratch` and `progress` serve only pixels."""
     group = torch.from_numpy(main_keys(np.hstack([batch.keys for batch in batches])))
+    hints = {role: torch.from_numpy(matrix) for role, matrix in opinions.items()}
     if isinstance(options, NetworkOptions) and options.reads_pixels:
         pixels = mapped_pixels(batches[0], options, settings, scratch, progress)
-        return Examples(group, {contents[0].columns[0]: pixels})
+        return Examples(group, {contents[0].columns[0]: pixels}, hints)
 
     prepared = prepare(contents, batches, settings)
     vectors = iter(embed([one.inputs for one in prepared if one.inputs]))
@@ -45,7 +48,7 @@ def build_examples(
             while name in views:
                 name += "_"
             views[name] = torch.from_numpy(view)
-    return Examples(group, views)
+    return Examples(group, views, hints)
 
 
 def prepare(contents: list[Content], batches: list[Batch], settings: Settings) -> list[Prepared]:

@@ -1,5 +1,6 @@
 """A scoring request, and the checks that turn it into items and votes like a dataset's."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -11,7 +12,9 @@ from labelsure.content import KINDS
 from labelsure.content.base import Batch, Content
 from labelsure.datasets import cells
 from labelsure.datasets.dataset import ITEMS, VOTES, matrix_column
+from labelsure.datasets.headers import OPINION_ROLES
 from labelsure.datasets.keys import MISSING, main_keys
+from labelsure.datasets.opinions import OpinionReader, Probabilities
 from labelsure.errors import InvalidInput, listed
 from labelsure.models.options import FLAG_THRESHOLD
 from labelsure.settings import Settings
@@ -32,6 +35,12 @@ class Instance(BaseModel):
     label: str | bool | int | float | None = None
     annotator: str | int | None = None
     annotator_confidence: float | None = Field(None, ge=0, le=1)
+    pred_probs: dict[Any, Any] | list[Any] | str | None = Field(
+        None, description="A second opinion, `{class: probability}`, as in the model's dataset."
+    )
+    predicted_label: str | bool | int | float | None = Field(
+        None, description="A second opinion that is a bare class."
+    )
 
 
 class ScoreRequest(BaseModel):
@@ -53,6 +62,7 @@ class ScoreRequest(BaseModel):
 class InstanceReader:
     contents: list[Content]
     classes: list[str]
+    class_order: list[str]
     settings: Settings
 
     def read(self, instances: list[Instance]) -> tuple[list[Batch], pa.Table, pa.Table]:
@@ -85,6 +95,28 @@ class InstanceReader:
             [False] * len(keys),
         ]
         return batches, pa.table(items, ITEMS), pa.Table.from_pylist(votes, VOTES)
+
+    def opinions(self, instances: list[Instance]) -> dict[str, Probabilities]:
+        """By role, for those that any instance has."""
+        found = {}
+        for role in OPINION_ROLES:
+            given = [getattr(instance, role) for instance in instances]
+            if any(cell is not None for cell in given):
+                found[role] = np.stack(list(self._opinions(role, given)))
+        return found
+
+    def _opinions(self, role: str, given: list[Any]) -> Iterator[Probabilities]:
+        reader = OpinionReader(self.classes, self.class_order)
+        for place, cell in enumerate(given):
+            try:
+                yield reader.for_role(role)(cell)
+            except InvalidInput as error:
+                raise InvalidInput(f"instances[{place}].{role}: {error}.") from None
+            if reader.unknown:
+                raise InvalidInput(
+                    f"instances[{place}].{role}: {min(reader.unknown)!r} is not one of the "
+                    f"classes {listed(self.classes)}."
+                )
 
     def _content(self, instance: Instance) -> list[tuple[list[int], Any]]:
         given = {kind.role: getattr(instance, kind.role) for kind in KINDS.values()}

@@ -24,13 +24,16 @@ class Scorer:
         card = self._model.card
         card.preprocessing.require_current()
         self.contents = from_card(card.preprocessing.contents)
-        self._reader = InstanceReader(self.contents, card.classes, settings)
+        self._reader = InstanceReader(self.contents, card.classes, card.class_order, settings)
 
     @torch.inference_mode()
     def score(self, instances: list[Instance]) -> pa.Table:
         card = self._model.card
         batches, items, votes = self._reader.read(instances)
-        examples = build_examples(self.contents, batches, card.options, self._settings, encode_now)
+        opinions = self._reader.opinions(instances)
+        examples = build_examples(
+            self.contents, batches, card.options, self._settings, encode_now, opinions
+        )
         partial_views = {
             name: torch.from_numpy(marks)
             for content, batch in zip(self.contents, batches, strict=True)

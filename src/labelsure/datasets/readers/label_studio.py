@@ -18,6 +18,8 @@ from labelsure.errors import InvalidInput, listed
 SKIPPED = "Annotations that were skipped, and are not votes"
 EMPTY = "Annotations that have no choice, and are not votes"
 PREDICTED = "Tasks that have only predictions, which are not votes, and so are unlabelled"
+# The tasks' predictions become a column if the mapping's `predicted_label` has this name.
+PREDICTIONS = "predictions"
 
 
 class _Answer(NamedTuple):
@@ -31,6 +33,8 @@ class _Entry(NamedTuple):
     id: Any
     data: dict[str, Any]
     answers: list[_Answer]
+    # The second opinion's choices by control, or None if none was asked for.
+    predicted: dict[str, list[Any]] | None
 
 
 def matches(record: dict[str, Any]) -> bool:
@@ -62,7 +66,11 @@ def read(tasks: Iterable[tuple[int, Any]], mapping: ColumnMapping, limits: Limit
         counts[SKIPPED] += len(task.annotations) - len(answers)
         counts[PREDICTED] += bool(task.predictions and not answers)
         data_keys |= (data := task.fields()).keys()
-        entries.append(_Entry(number, len(entries) if task.id is None else task.id, data, answers))
+        predicted = None
+        if mapping.predicted_label == PREDICTIONS:
+            predicted = opinion.choices() if (opinion := task.second_opinion()) else {}
+        task_id = len(entries) if task.id is None else task.id
+        entries.append(_Entry(number, task_id, data, answers, predicted))
 
     control = choose_control(list(objects), multiple, mapping.label)
     id_column = "task_id" if "id" in data_keys else "id"
@@ -118,6 +126,8 @@ def _rows(
             continue
         row = {id_column: entry.id}
         row |= {f"data.{key}" if key in ours else key: value for key, value in entry.data.items()}
+        if entry.predicted is not None:
+            row[PREDICTIONS] = cells.to_text(_label(entry.predicted.get(control) or [None]))
         answers = [answer for answer in entry.answers if answer.choices.get(control)]
         counts[EMPTY] += len(entry.answers) - len(answers)
         # Ground truth was marked because it is right, so it says nothing of how votes go wrong.
