@@ -13,6 +13,7 @@ import typer
 from benchmarks import endpoint as calls
 from benchmarks import finding, first_answer, mixed, sets, synthetic
 from benchmarks import loop as rounds
+from benchmarks import opinions as second_opinions
 from benchmarks import photos as jpegs
 from benchmarks import speed as races
 from benchmarks import tables as sizes
@@ -112,6 +113,20 @@ def columns(data: Path, only: str = "clothing,pairs", seeds: int = 3, cache: Cac
     with _bench(data, cache, seeds) as bench:
         for name in only.split(","):
             _show(name, getattr(mixed, name)(bench), ["set", "tool"])
+
+
+@app.command()
+def opinions(
+    data: Path,
+    only: str = ",".join((*sets.SETS, *sets.TABLES)),
+    items: int = 1000,
+    seeds: int = 3,
+    cache: Cache = CACHE,
+) -> None:
+    """Good and useless second opinions, beside cleanlab on them and beside having none."""
+    with _bench(data, cache, seeds) as bench:
+        rows = [row for name in only.split(",") for row in second_opinions.race(bench, name, items)]
+    _show("second opinions", rows, ["set", "opinion"])
 
 
 @app.command()

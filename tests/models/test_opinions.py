@@ -125,3 +125,14 @@ def test_another_method_says_that_it_takes_no_opinion():
     hints = {"pred_probs": GOOD}
     _, _, report = fit(POINTS, make_labels(HABIT), hints, method="cross-entropy", epochs=1, folds=2)
     assert "`auto`" in report.opinions["pred_probs"].reason
+
+
+def test_a_labellers_confidences_count_when_its_errors_are_consistent(without):
+    wrong, random = HABIT != TRUTH, np.random.default_rng(2)
+    said = np.clip(0.92 - 0.1 * wrong + random.normal(0, 0.06, ITEMS), 0, 1)
+    _, scores, report = fit(POINTS, make_labels(HABIT, confidence=said))
+    assert report.details["uses_supplied_confidences"]
+    assert precision(scores) > max(average_precision_score(wrong, -said), precision(without))
+    for useless in (random.permutation(said), 1 - said):
+        _, scores, _ = fit(POINTS, make_labels(HABIT, confidence=useless))
+        assert torch.equal(scores.confidence, without.confidence)

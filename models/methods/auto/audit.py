@@ -9,6 +9,9 @@ from labelsure.models.labels import Labels
 from labelsure.models.methods.auto import unaudited
 from labelsure.models.numerics.pooling import log_odds
 
+# At most, supplied confidences spread the labels' log odds this much, against the rest's 1.
+CONFIDENCE_SHARE = 0.5
+
 
 @dataclass(frozen=True)
 class Audit:
@@ -26,6 +29,19 @@ def counts_by(distribution: Tensor, labels: Labels) -> unaudited.Counts:
     if not single.any():
         return unaudited.Counts(0, 0)
     return unaudited.count(distribution[single], labels.observed[single], labels.keys[single])
+
+
+def confidence_weight(posterior: Tensor, labels: Labels, counts: unaudited.Counts) -> float:
+    """The log odds that a standard deviation of supplied confidence adds to its label.
+
+    EM weighs confidences only by the errors that the content sees. So they get more weight, unless
+    the flagged labels are plain slips, which leaves them little to add.
+    """
+    single = labels.vote_count == 1
+    odds = log_odds(posterior[single].clamp_min(1e-20).log(), labels.observed[single])
+    unexplained = 1 - counts.corrected / max(counts.flagged, 1)
+    share = float(single.sum() / labels.voted.sum())
+    return CONFIDENCE_SHARE * share * unexplained**4 * float(odds.std(correction=0))
 
 
 def draw_lines(

@@ -38,6 +38,14 @@ def _support(head: Tensor, items: Tensor, classes: Tensor) -> Tensor:
     return head[items, classes] - head.amax(1)[items]
 
 
+def _lead(head: Tensor, items: Tensor, classes: Tensor) -> Tensor:
+    """How far the head favours each class over the best of the others. Unlike `_support`, it also
+    varies among the consistent errors, which the head has learned but is less sure of."""
+    top = head.topk(2).values[items]
+    own = head[items, classes]
+    return own - torch.where(own < top[:, 0], top[:, 0], top[:, 1])
+
+
 def confidence_scale(head: Tensor, labels: Labels) -> ConfidenceScale:
     """Believe confidences only if they are higher where the head or the audit backs the vote."""
     votes = labels.votes.where(~labels.votes.confidence.isnan())
@@ -45,7 +53,8 @@ def confidence_scale(head: Tensor, labels: Labels) -> ConfidenceScale:
     truth = labels.trusted[votes.item]
     by_head = correlation_z(scores, _support(head, votes.item, votes.label))
     by_audit = correlation_z(scores[truth >= 0], (truth == votes.label)[truth >= 0].float())
-    if max(by_head, by_audit) < _CONVINCING_Z or by_audit < -_SUSPICIOUS_Z:
+    by_content = correlation_z(votes.confidence, _lead(head, votes.item, votes.label))
+    if max(by_head, by_audit, by_content) < _CONVINCING_Z or by_audit < -_SUSPICIOUS_Z:
         return ConfidenceScale(torch.tensor(0.0), torch.tensor(0.0))
     return ConfidenceScale(scores.mean(), 1 / scores.std())
 

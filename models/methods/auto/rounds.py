@@ -8,7 +8,7 @@ from torch import Tensor
 from labelsure.models.labels import Labels, with_trusted
 from labelsure.models.method import Estimate, by_fold
 from labelsure.models.methods.auto import checks, unaudited
-from labelsure.models.methods.auto.audit import Audit, counts_by, draw_lines
+from labelsure.models.methods.auto.audit import Audit, confidence_weight, counts_by, draw_lines
 from labelsure.models.methods.auto.discriminant import Discriminant, scatter_factors
 from labelsure.models.methods.auto.evidence import (
     COMBINED,
@@ -85,7 +85,7 @@ class Rounds:
         self.confidence_scale = checks.confidence_scale(plain, labels)
         if self.confidence_scale.scale > 0:
             shares = checks.weighted_shares(labels)
-        self._labels = self.confidence_scale(labels)
+        self._supplied, self._labels = labels, self.confidence_scale(labels)
 
         trusted, random = labels.trusted >= 0, checks.fair_sample(plain, labels)
         self._trusted = rows_of(trusted)
@@ -128,6 +128,7 @@ class Rounds:
 
         Returns the confidence below which an item's only vote is corrected.
         """
+        is_late = self._recheck_confidences()
         labels, bayes = self._labels, self._combined_prior
         part = self._unaudited_part
         if not (labels.vote_count == 1).any() or part < 1e-3:
@@ -135,6 +136,12 @@ class Rounds:
         self.combined_weights = bayes.mean
         estimate = self.estimate()
         counts = counts_by(estimate.distribution, labels)
+        if self.confidence_scale.scale > 0:
+            # Those that passed late have no weight from EM, so they get twice as much here.
+            weight = part * (1 + is_late) * confidence_weight(estimate.posterior, labels, counts)
+            mean = bayes.mean + in_order(COMBINED, {"supplied_confidence": torch.tensor(weight)})
+            bayes, self.combined_weights = replace(bayes, mean=mean), mean
+            estimate = self.estimate()
         shift, correct_below = draw_lines(estimate.posterior, labels, counts, part)
         shifted = bayes.mean - in_order(COMBINED, {"vote_share": torch.tensor(shift)})
         self._combined_prior = replace(bayes, mean=shifted)
@@ -158,6 +165,17 @@ class Rounds:
             evidence, truth, folds, self._combined_prior, self.combined_weights
         )
         return Audit(self._representative, rows, folds, held_out)
+
+    def _recheck_confidences(self) -> bool:
+        """Whether they pass only now, since the posterior sees more than the first head did."""
+        if self.confidence_scale.scale > 0 or self._supplied.votes.confidence.isnan().all():
+            return False
+        log_posterior = self.estimate().posterior.clamp_min(1e-20).log()
+        self.confidence_scale = checks.confidence_scale(log_posterior, self._supplied)
+        if self.confidence_scale.scale > 0:
+            self._labels = self.confidence_scale(self._supplied)
+            self.combined_weights = self._fit_combined_weights(self._combined_prior)
+        return bool(self.confidence_scale.scale > 0)
 
     def _clean(self, fold: int, state: _FoldState) -> None:
         """Refit the cleaned head, the neighbours and the discriminant to the latest posterior."""

@@ -13,6 +13,8 @@ const ANNOTATIONS = [
   "annotator_confidence",
   "trusted_label",
 ];
+// Another model's answer would sway the reviewer.
+const OPINIONS = ["pred_probs", "predicted_label"];
 
 /** The columns that have a role. A role names one column, several or none. */
 export const columnsOf = (roles, role) => [roles[role] ?? []].flat();
@@ -27,7 +29,7 @@ function parts(content, roles) {
       .filter((name) => columns.has(name))
       .map((name) => [name, columns.get(name)]);
   const [texts, cells] = [take("text"), take("features")];
-  for (const role of ["text", "features", "image", ...ANNOTATIONS])
+  for (const role of ["text", "features", "image", ...ANNOTATIONS, ...OPINIONS])
     for (const name of columnsOf(roles, role)) columns.delete(name);
   // A file without ids was given a column of them.
   const isAddedId = ([name, value]) => !roles.id && value === content.id && !(name in roles.unused);

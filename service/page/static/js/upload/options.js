@@ -11,6 +11,8 @@ export const ROLES = {
   annotator: "Annotator",
   annotator_confidence: "Annotator's confidence",
   trusted_label: "Trusted label",
+  pred_probs: "Predicted probabilities",
+  predicted_label: "Predicted label",
   split: "Split",
   features: "Features",
   ignore: "Ignored",
