@@ -63,7 +63,7 @@ def test_a_judge_of_the_most_doubted_items_helps():
     hints = {"predicted_label": np.eye(3)[truth] * judged[:, None]}
     _, second, report = fit(points, make_labels(noisy), hints)
     assert report.opinions["predicted_label"].used
-    assert precision(second) > precision(first) + 0.05
+    assert 1 - precision(second) < (1 - precision(first)) / 2
 
 
 def test_the_errors_of_a_judge_correct_no_right_label():
@@ -132,7 +132,7 @@ def test_a_labellers_confidences_count_when_its_errors_are_consistent(without):
     said = np.clip(0.92 - 0.1 * wrong + random.normal(0, 0.06, ITEMS), 0, 1)
     _, scores, report = fit(POINTS, make_labels(HABIT, confidence=said))
     assert report.details["uses_supplied_confidences"]
-    assert precision(scores) > max(average_precision_score(wrong, -said), precision(without))
+    assert precision(scores) > precision(without) + 0.15
     for useless in (random.permutation(said), 1 - said):
         _, scores, _ = fit(POINTS, make_labels(HABIT, confidence=useless))
         assert torch.equal(scores.confidence, without.confidence)

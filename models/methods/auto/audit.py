@@ -10,7 +10,7 @@ from labelsure.models.methods.auto import unaudited
 from labelsure.models.numerics.pooling import log_odds
 
 # At most, supplied confidences spread the labels' log odds this much, against the rest's 1.
-CONFIDENCE_SHARE = 0.5
+CONFIDENCE_SHARE = 0.75
 
 
 @dataclass(frozen=True)
