@@ -101,7 +101,8 @@ def read_column(
     column: pa.ChunkedArray, meaning: Callable[[Any], Probabilities], classes: int
 ) -> tuple[Probabilities, dict[int, str]]:
     """[rows, classes], and the reason for each cell that is unusable."""
-    matrix, faults = np.zeros((len(column), classes), np.float32), {}
+    matrix = np.zeros((len(column), classes), np.float32)
+    faults: dict[int, str] = {}
     # In parts, because Python's objects take many times the column's memory.
     for start in range(0, len(column), size := 2**20 // classes):
         values, rows = cells.distinct(column[start : start + size])

@@ -51,7 +51,7 @@ def add_opinions(
                 f"The lists in {name!r} were read in the order {listed(reader.list_order)}. "
                 "For another order, write each as {class: probability}."
             )
-        if (given := matrix.any(1)[places]).any():
+        if (given := (matrix.sum(1) > 0)[places]).any():
             empty = np.zeros((summary.items, len(summary.classes)), np.float32)
             dataset.opinions.setdefault(role, empty)[items[given]] = matrix[places[given]]
             added = True
