@@ -10,6 +10,8 @@ from benchmarks.metrics import measure
 from benchmarks.sets import NoisySet
 
 QUICK_CHECK = 30
+# A small cut of cifar100n lacks some classes, which a review then cannot name.
+CHECKED_SETS = tuple(name for name in sets.SETS if name != "cifar100n")
 
 
 def _cut(noisy: NoisySet, items: int, seed: int) -> NoisySet:
