@@ -9,6 +9,8 @@ from labelsure.models.numerics.indexing import firsts
 # The z scores that count as evidence, for all classes together and then for each.
 OVERALL_Z = 3.0
 CLASS_Z = 2.0
+# If most items are in smaller classes, a disagreement says more of the model than of the label.
+FEWEST_PER_CLASS = 5
 # A class must also be the prediction for this share of the items that have it as their label.
 LEAST_RECALL = 0.2
 # This many verified labels speak for a class whose given labels the content does not predict.
@@ -44,8 +46,10 @@ def predicted_classes(distribution: Tensor, task: Task, in_sample: Tensor | bool
     overall, by_class = association(distribution, rows[given], labels.observed[given])
     label = labels.observed[given]
     hits = label[distribution.argmax(1)[rows[given]] == label].bincount(minlength=labels.classes)
-    recalled = hits >= LEAST_RECALL * label.bincount(minlength=labels.classes)
-    predicted = (by_class >= CLASS_Z) & recalled & (overall >= OVERALL_Z)
+    sizes = label.bincount(minlength=labels.classes)
+    recalled = hits >= LEAST_RECALL * sizes
+    learnable = (sizes[label] >= FEWEST_PER_CLASS).float().mean() >= 0.5
+    predicted = (by_class >= CLASS_Z) & recalled & learnable & (overall >= OVERALL_Z)
 
     # Labels may be so noisy that only the trusted ones show what the content is worth.
     trusted = usable & (labels.trusted >= 0) & ~torch.as_tensor(labels.bulk)

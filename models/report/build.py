@@ -22,7 +22,7 @@ _IN_SAMPLE = (
 )
 _ONLY_AUTO = "only the method `auto` takes second opinions"
 _NO_SIGNAL = (
-    "The content does not predict the labels any better than chance, so it flags and corrects "
+    "The content does not predict the labels well enough to check them, so it flags and corrects "
     "none of them. Check that the right columns were read, and that each class has enough items."
 )
 

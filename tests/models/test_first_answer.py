@@ -104,6 +104,13 @@ def test_random_labels_are_left_alone_and_the_report_says_why(items, classes, wi
     assert not report.content_predicts_labels and "does not predict" in report.warnings[0]
 
 
+def test_three_items_a_class_are_too_few_to_doubt_a_label():
+    random, label = np.random.default_rng(0), np.arange(300) % 100
+    points = random.normal(size=(100, 16))[label] + 0.7 * random.normal(size=(300, 16))
+    flagged, _, report = score(points, label)
+    assert not flagged.any() and not report.content_predicts_labels
+
+
 def test_a_class_that_the_content_cannot_tell_is_not_corrected_away():
     points, truth, _ = blobs(600, classes=2, gap=5)
     label = np.where(np.arange(600) % 8 == 0, 2, truth)
