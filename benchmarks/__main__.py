@@ -94,7 +94,7 @@ def first(
 @app.command()
 def check(
     data: Path,
-    only: str = ",".join(first_answer.CHECKED_SETS),
+    only: str = ",".join(sets.SETS),
     items: int = 400,
     seeds: int = 25,
     cache: Cache = CACHE,

@@ -10,8 +10,6 @@ from benchmarks.metrics import measure
 from benchmarks.sets import NoisySet
 
 QUICK_CHECK = 30
-# A small cut of cifar100n lacks some classes, which a review then cannot name.
-CHECKED_SETS = tuple(name for name in sets.SETS if name != "cifar100n")
 
 
 def _cut(noisy: NoisySet, items: int, seed: int) -> NoisySet:
@@ -71,6 +69,9 @@ def quick_checks(bench: Bench, whole: NoisySet, items: int) -> Iterator[Row]:
     client = bench.client
     for seed in bench.seeds:
         noisy = _cut(whole, items, seed)
+        # A review cannot name a class that no item has, so such items are left out.
+        while not (known := np.isin(noisy.truth, noisy.labels)).all():
+            noisy = noisy.take(np.flatnonzero(known))
         truth = dict(zip(noisy.table["id"].astype(str), noisy.names(noisy.truth), strict=True))
         dataset_id = client.upload(noisy.table)
         offered = client.queue(client.train(dataset_id), QUICK_CHECK)["items"]

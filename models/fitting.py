@@ -11,7 +11,7 @@ from labelsure.models import copies
 from labelsure.models.card import Card
 from labelsure.models.examples import Examples
 from labelsure.models.labels import Labels
-from labelsure.models.method import Fitted, Task, joined
+from labelsure.models.method import Estimate, Fitted, Task, joined
 from labelsure.models.methods import method_named
 from labelsure.models.model import Model, prepared
 from labelsure.models.networks import outputs
@@ -57,7 +57,18 @@ def train(
     card: Card, examples: Examples, labels: Labels, progress: Progress, **resources: Any
 ) -> Trained:
     """For a dataset that passed `check`. `resources` are the optional fields of `Task`."""
-    rows, given_card, given_examples = training_rows(labels), card, examples
+    trained, rows = _train(card, examples, labels, progress, resources), training_rows(labels)
+    distribution = trained.scores.distribution[rows]
+    if isinstance(card.options, AutoOptions) and votes_are_copied(distribution, labels.take(rows)):
+        trained = _train(card, examples, labels.without_repeats(), progress, resources)
+        trained.fitted.warnings.append(_COPIED)
+    return trained
+
+
+def _train(
+    card: Card, examples: Examples, labels: Labels, progress: Progress, resources: dict[str, Any]
+) -> Trained:
+    rows = training_rows(labels)
     known, card = labels.take(rows), card.model_copy()
     card.views = examples.balancing_scales()
     card.features = sum(view.shape[1] for view in examples.views.values())
@@ -74,22 +85,7 @@ def train(
     card.fallback = fallback.card if fallback else None
     model = Model(card, fitted.learned, fallback)
 
-    parts, scored = [], rows[:0]
-    # Equal rows that were spread over the folds are scored by one, as a request for them would be.
-    if fitted.estimate and torch.equal(group, examples.group[rows]):
-        parts, scored = [fitted.estimate], rows
-    rest = rows_of(torch.ones(len(labels), dtype=torch.bool).index_fill(0, scored, False))
-    if len(rest):
-        parts.append(model.estimate(examples, labels, rest, part(progress, 0.95, 1)))
-    estimate = joined(parts, torch.cat([scored, rest]).argsort())
-
-    if isinstance(card.options, AutoOptions) and votes_are_copied(
-        estimate.distribution[rows], known
-    ):
-        again = train(given_card, given_examples, labels.without_repeats(), progress, **resources)
-        again.fitted.warnings.append(_COPIED)
-        return again
-
+    estimate = _estimate_all(model, fitted, task, labels, part(progress, 0.95, 1))
     predicted = predicted_classes(estimate.distribution, task, fitted.in_sample)
     card.unpredicted_classes = rows_of(~predicted).tolist()
     card.scarce_classes = rows_of(known.scarce_classes()).tolist()
@@ -101,6 +97,21 @@ def train(
     if fitted.encoder and card.options.reads_pixels:
         examples = replace(examples, views={"pixels": outputs(fitted.encoder, examples.matrix)})
     return Trained(model, scores, fitted, examples)
+
+
+def _estimate_all(
+    model: Model, fitted: Fitted[Any], task: Task, labels: Labels, progress: Progress
+) -> Estimate:
+    """For the whole dataset, reusing what fitting has worked out."""
+    examples, rows = task.examples, task.rows
+    parts, scored = [], rows[:0]
+    # Equal rows that were spread over the folds are scored by one, as a request for them would be.
+    if fitted.estimate and torch.equal(task.group, examples.group[rows]):
+        parts, scored = [fitted.estimate], rows
+    rest = rows_of(torch.ones(len(labels), dtype=torch.bool).index_fill(0, scored, False))
+    if len(rest):
+        parts.append(model.estimate(examples, labels, rest, progress))
+    return joined(parts, torch.cat([scored, rest]).argsort())
 
 
 def _essential_views(fitted: Fitted[Any], examples: Examples, rows: Tensor) -> list[str]:
